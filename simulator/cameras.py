@@ -67,7 +67,7 @@ class Cameras:
                 (exposure.time_ns - self._start_ns) * _CLOCK_RATE
             )
             if self.servers[exposure.camera].send(pixels, exposure.count, stamp_ns):
-                self._plant.history.deliveries.append((exposure.camera, exposure.count, now_ns))
+                self._plant.history.deliveries.add([(exposure.camera, exposure.count, now_ns)])
 
     def close(self) -> None:
         for server in self.servers:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from config.line import Line
 from config.outlets import Outlet
+from simulator.feeder import Item
 from simulator.history import History, Motion
 from simulator.produce import Produce
 
@@ -56,7 +57,7 @@ def land(line: Line, produce: Produce, history: History, seed: int) -> Table:
     """Every item fed so far, in belt order, with its landing. Debris is left out."""
     rng, motion = np.random.default_rng(seed), Motion(history)
     items = _table(produce, history)
-    pulses = np.array(history.pulses[:], np.int64).reshape(-1, 3)
+    pulses = history.pulses.table()
     distances_mm = np.array([outlet.distance_mm for outlet in line.outlets.values()])
     for index, outlet, outputs in sorted(banks(line), key=lambda bank: bank[1].distance_mm):
         taken, touched = np.zeros((2, len(items)), bool)
@@ -94,9 +95,9 @@ def land(line: Line, produce: Produce, history: History, seed: int) -> Table:
 
 
 def _table(produce: Produce, history: History) -> Table:
-    items = np.zeros(len(fed := history.items[:]), FED)
+    items = np.zeros(len(fed := history.items.table()), FED)
     for name in ("position_mm", "across_mm", "specimen", "touching"):
-        items[name] = [getattr(item, name) for item in fed]
+        items[name] = fed[:, Item._fields.index(name)]
     back_mm, front_mm, low_mm, high_mm = np.array([(*s.along_mm, *s.across_mm) for s in produce.specimens])[
         items["specimen"]
     ].T

@@ -1,6 +1,7 @@
 """Runs a plant in real time, on a thread of its own, behind a Modbus server and frame feeds."""
 
 import asyncio
+import gc
 import logging
 import threading
 from collections.abc import Callable, Coroutine, Mapping, Sequence
@@ -46,6 +47,8 @@ class LiveLine:
         self.plant = Plant(truth, produce, load, seed, now_ns(), remember)
         self.cameras = Cameras(self.plant, seed)
         self.struck: list[Struck] = []
+        self.stall_ns = 0
+        """The longest that the machine stood still during a shift, because this PC did not run it."""
         over_tcp = truth.plc.changed(host=LOOPBACK, serial_port=None)
         self._modbus = ModbusServer(over_tcp, self._read, self._write)
         self._plc_settings = over_tcp
@@ -54,6 +57,7 @@ class LiveLine:
         self._in_trouble = False
 
     def __enter__(self) -> Self:
+        gc.freeze()  # or a collection, which walks every library, stops the belt for 50 ms
         self._thread.start()
         self.submit(self._modbus.start()).result()
         self._running = self.submit(self._run())
@@ -65,6 +69,7 @@ class LiveLine:
         self._thread.join()
         self._loop.close()
         self.cameras.close()
+        gc.unfreeze()
         if not self._running.cancelled():
             self._running.result()
 
@@ -95,6 +100,7 @@ class LiveLine:
         self, seconds: float, faults: Sequence[str], pids: Callable[[], Mapping[str, int]]
     ) -> None:
         """Feeds a started line for this long, while faults strike in turn and an operator restarts it."""
+        self.stall_ns = 0
         async with asyncio.TaskGroup() as group:
             operator = group.create_task(self._attend())
             group.create_task(self._strike(faults, Scene(self.plant, self.cameras, self._modbus, pids)))
@@ -119,8 +125,10 @@ class LiveLine:
             self.struck.append(Struck(name, from_ns, now_ns()))
 
     async def _run(self) -> None:
+        turned_ns = now_ns()
         while True:
-            self.plant.advance(now_ns())
+            self.stall_ns = max(self.stall_ns, now_ns() - turned_ns)
+            self.plant.advance(turned_ns := now_ns())
             self.cameras.deliver(now_ns())
             if self.plant.exposures:
                 self.cameras.render_next()

@@ -75,7 +75,7 @@ class Plant:
 
     def power_off_plc(self) -> None:
         self.plc = None
-        self.history.pulses += [(output, on_ns, self.time_ns) for output, on_ns in self._on_ns.items()]
+        self.history.pulses.add((output, on_ns, self.time_ns) for output, on_ns in self._on_ns.items())
         self._on_ns.clear()
 
     def power_on_plc(self) -> None:
@@ -107,8 +107,9 @@ class Plant:
                 if on:
                     self._on_ns[output] = self.time_ns
                 else:
-                    history.pulses.append((output, self._on_ns.pop(output), self.time_ns))
-            history.accepted += [(self.time_ns, *command) for command in scan.accepted]
+                    history.pulses.add([(output, self._on_ns.pop(output), self.time_ns)])
+            if scan.accepted:
+                history.accepted.add((self.time_ns, *command) for command in scan.accepted)
         if self._gate != (plc is not None and plc.gate_pass):
             self._gate = not self._gate
             history.gate_ns.append(self.time_ns)
@@ -122,7 +123,7 @@ class Plant:
             upstream_mm = 2 * self._longest_mm + 2 * _LAY_EVERY_MM  # out of the camera's sight
             laid = self._feeder.lay(from_mm + upstream_mm, self._laid_mm + upstream_mm)
             self.items += laid
-            self.history.items += laid
+            self.history.items.add(laid)
             self.first_fed_ns = self.first_fed_ns or self.time_ns
         # Frames are made a little after their exposure, so items are kept for a picture's length more.
         while self.items and self.items[0].position_mm < from_mm - 2 * self.truth.view_length_mm:

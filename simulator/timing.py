@@ -19,7 +19,7 @@ _SAME_PLACE_MM = 4.0
 def time_commands(plant: Plant, rows: Table, items: Table) -> tuple[Floats, Floats]:
     """Latencies and margins, in ms. `items` has the item of each row."""
     line, motion = plant.truth, Motion(plant.history)
-    times_ns, bank_of, firsts, counts = np.array(plant.history.accepted, np.int64).reshape(-1, 4).T
+    times_ns, bank_of, firsts, counts = plant.history.accepted.table().T
     at_mm = plant.encoder.true_mm(counts.astype(np.float64), times_ns, motion.position_mm(times_ns))
     accepted_ns, margins_ms = np.zeros(len(rows), np.int64), [np.empty(0)]
 
@@ -63,7 +63,7 @@ def _aim(outlet: Outlet, items: Table) -> tuple[Floats, Floats]:
 
 
 def _latencies_ms(plant: Plant, rows: Table, accepted_ns: NDArray[np.int64]) -> Floats:
-    deliveries = np.array(plant.history.deliveries, np.int64).reshape(-1, 3)
+    deliveries = plant.history.deliveries.table()
     latencies_ms = [np.empty(0)]
     for camera in np.unique(rows["camera"]):
         counts, delivered_ns = deliveries[deliveries[:, 0] == camera, 1:].T

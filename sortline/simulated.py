@@ -74,11 +74,13 @@ def simulate(
         rig.start_line()
         shift = rig.machine.submit(rig.machine.shift(seconds, faults, rig.supervisor.pids))
         cpu_s = _meter(rig.supervisor, shift, seconds, on_progress)
+        stall_ns = rig.machine.stall_ns
     claims = claims_of(scenario.line, dump(scenario.line.database.folder), launched_ms)
     result = score(rig.machine.plant, scenario.recipe.recipe, claims, rig.machine.struck, scenario.seed)
     return result | {
         "seconds": seconds,
         "items_per_s": round(result["logged"] / seconds, 1),
+        "simulator_stall_ms": round(stall_ns / 1e6, 1),
         "cpu_cores": round(sum(cpu_s.values()) / seconds, 3),
         "cpu_cores_by_process": {name: round(used_s / seconds, 3) for name, used_s in cpu_s.items()},
     }

@@ -55,7 +55,7 @@ def test_a_shift_of_orders(tmp_path):
         pulses = len(plant.history.pulses)
         ask(plan.link, Pulse("second", 3))
         status_when(plan, lambda _: len(plant.history.pulses) > pulses)
-        assert [output for output, *_ in plant.history.pulses[pulses:]] == [10]
+        assert plant.history.pulses.table()[pulses:, 0].tolist() == [10]
 
     rows = dump(plan.line.database.folder).rows
     rows = rows[rows["session"] == rows["session"][0]]

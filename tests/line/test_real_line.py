@@ -19,6 +19,7 @@ from config.clock import now_ns, utc_ms
 from config.line import load_line
 from controller.log.dump import dump
 from simulator.ejectors import land
+from simulator.history import History
 from simulator.live import LiveLine
 from simulator.scoring import NEVER, score
 from sortline.scenario import Options, build_scenario
@@ -209,7 +210,7 @@ def test_an_engineer_commissions_a_line_whose_file_is_wrong(site):
             assert program.wait(40) == 0
 
         site.edit('outlet = "small"', 'outlet = "waste"', load_line(site.file).recipe)
-        plant.belt.set_speed_mm_s, plant.history.items, since_ms = 750, [], utc_ms()
+        plant.belt.set_speed_mm_s, plant.history.items, since_ms = 750, History(0, 0).items, utc_ms()
         with site.command("run") as program:
             site.feed_for(2)
             stop(program)
