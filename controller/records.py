@@ -189,6 +189,8 @@ class DiskHealth:
     trouble: str | None
     """Why rows cannot be written now, if they cannot."""
     days_left: float | None
+    plant_trouble: str | None = None
+    """Why rows are not being forwarded to the plant's database, if they should be."""
 
 
 @dataclass(frozen=True)

@@ -143,6 +143,13 @@ FAULTS = {
         "At this rate it is full in {} days.",
         "Free some space, or set a retention.",
     ),
+    "plant": Fault(
+        "low",
+        "Rows are not reaching the plant's database",
+        "{}",
+        "Check that database and the network. Sorting goes on, and rows wait on this PC's disk.",
+        5,
+    ),
     "reject-rate": Fault(
         "medium",
         "The reject rate has shifted",
