@@ -13,6 +13,7 @@ from typing import Any
 
 import psutil
 
+from config.clock import sharpen_timers
 from controller.journal import start_journal
 
 _HUNG_S = 15
@@ -31,6 +32,7 @@ def live(body: str, arguments: bytes, lifeline: "Connection[Any, Any]", urgent: 
     work = pkgutil.resolve_name(body)
     if not urgent:  # after the imports, so that a busy PC still brings it up promptly
         _give_way()
+    sharpen_timers()
     work(plan, stop, *rest)
     logging.shutdown()
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from controller.jobs import Job
-from controller.records import Alarm, Lot, State
+from controller.records import Alarm, Lot, Note, State
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,14 @@ class Trial:
 
 
 @dataclass(frozen=True)
+class Noted:
+    """An order, or none, with what the audit trail is to say of it once it has been carried out."""
+
+    order: object
+    notes: tuple[Note, ...]
+
+
+@dataclass(frozen=True)
 class Restarted:
     """From the supervisor: a process died, and has been started again."""
 
@@ -86,6 +94,10 @@ class LinkHealth:
     latency_p99_ms: float
     rows_waiting: int
     """Rows that the writer has not yet stored."""
+    events_dropped: int = 0
+    """For want of room, while the writer was not storing them."""
+    messages_refused: int = 0
+    """To the cameras' inspections, while they were far behind."""
 
 
 @dataclass(frozen=True)

@@ -162,7 +162,20 @@ class Alarm:
     acknowledged_by: str | None = None
 
 
-Event = Decided | Landed | Covered | Lot | StateChanged | Alarm
+@dataclass(frozen=True)
+class Note:
+    """An entry in the audit trail."""
+
+    uid: str
+    time_ms: int
+    by: str
+    action: str
+    subject: str
+    before: str | None
+    after: str | None
+
+
+Event = Decided | Landed | Covered | Lot | StateChanged | Alarm | Note
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from config.line import Line
 from controller.jobs import Job
 from controller.records import ITEM, Table
+from plc.messages import Status
 
 Span = tuple[float, float]
 
@@ -52,6 +54,14 @@ class BeltSample:
     """Where the belt was at the PLC's last few camera triggers."""
     pocket_mm: float | None = None
     """The position of some pocket's centre, on a roller grader."""
+
+
+def sample_belt(line: Line, session_uid: str, status: Status) -> BeltSample:
+    counts_per_mm, pocket_mm = line.encoder.counts_per_mm, None
+    if status.index and line.belt.pocket_mm:
+        pocket_mm = status.index.counts / counts_per_mm - line.belt.index_mm
+    triggers_mm = tuple(latch.counts / counts_per_mm for latch in status.triggers)
+    return BeltSample(session_uid, status.scanned_ns, status.counts / counts_per_mm, triggers_mm, pocket_mm)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from pymodbus.pdu import ModbusPdu, PDUexception
 
 from config.clock import now_ns
 from config.plc import PlcSettings
-from plc.blocks import WRITE_OFFSET, WrongProgram, check_command_magic
+from plc.blocks import WRITE_OFFSET, WrongProgram, check_command_magic, unpack_status
 from plc.messages import Report
 from plc.session import Session
 
@@ -24,6 +24,17 @@ logging.getLogger("pymodbus").setLevel(logging.CRITICAL)
 
 class LinkError(Exception):
     """The PLC did not answer, or refused. The text is for the user."""
+
+
+def not_running(settings: PlcSettings) -> str:
+    return f"The PLC at {settings.where} answers, but its program is not running. Put it in RUN."
+
+
+def garbled(settings: PlcSettings) -> str:
+    return (
+        f"Most status blocks from the PLC at {settings.where} fail their checksum. Check that all "
+        f"{settings.block_registers} registers are mapped in order, with no swapping of bytes or words."
+    )
 
 
 def _honour_cancellation() -> None:
@@ -183,6 +194,4 @@ class Poller:
             self.trouble = None
             self._on_report(report)
         elif not self._session.alive(received_ns):
-            self.trouble = (
-                f"The PLC at {self._settings.where} answers, but its program is not running. Put it in RUN."
-            )
+            self.trouble = (not_running if unpack_status(registers) else garbled)(self._settings)

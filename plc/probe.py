@@ -7,7 +7,7 @@ from config.clock import now_ns
 from config.errors import InputError
 from config.plc import PlcSettings
 from plc.blocks import Head, WrongProgram, entries_per_block, unpack_status
-from plc.modbus import LinkError, connect
+from plc.modbus import LinkError, connect, garbled, not_running
 from plc.registers import TAKEOVER_MS, Fault, Flag, ahead
 
 _FEWEST_READS = 10
@@ -45,16 +45,11 @@ async def probe(settings: PlcSettings, seconds: float = 0.5) -> Probe:
         raise InputError(str(error)) from error
 
     if len(heads) < len(round_trips_ms) / 2:
-        raise InputError(
-            f"Most status blocks from the PLC at {settings.where} fail their checksum. Check that all "
-            f"{settings.block_registers} registers are mapped in order, with no swapping of bytes or words."
-        )
+        raise InputError(garbled(settings))
     first, last = heads[0], heads[-1]
     scans, elapsed_us = ahead(last["counter"], first["counter"], 16), ahead(last["clock"], first["clock"], 32)
     if scans <= 0:
-        raise InputError(
-            f"The PLC at {settings.where} answers, but its program is not running. Put it in RUN."
-        )
+        raise InputError(not_running(settings))
     if not 0.5 < elapsed_us / 1000 / sum(round_trips_ms) < 2:
         raise InputError(
             f"The clock of the PLC at {settings.where} moved {elapsed_us} in {sum(round_trips_ms):.0f} ms. "

@@ -8,7 +8,6 @@ COMMAND_MAGIC = 0x5343  # "SC"
 VERSION = 1
 
 BLOCK_REGISTERS = 123
-MAX_BANKS = 16
 MAX_OUTPUTS = 1024
 ARGUMENTS = 1024
 """An entry's first register is its kind times this, plus its argument."""

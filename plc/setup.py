@@ -1,6 +1,6 @@
 """What the PLC is told about the machine, worked out from the line file."""
 
-from dataclasses import astuple, dataclass, fields
+from dataclasses import astuple, dataclass
 from math import ceil
 
 from config.errors import InputError
@@ -76,10 +76,6 @@ class Setup:
             for part_number, part in enumerate(parts)
             for offset, value in enumerate(astuple(part))
         ]
-
-
-MACHINE_SETTINGS = tuple(setting.name for setting in fields(Machine))
-BANK_SETTINGS = tuple(setting.name for setting in fields(Bank))
 
 
 def setup_for(line: Line) -> Setup:

@@ -34,7 +34,7 @@ class Item(NamedTuple):
 
 class Feeder:
     def __init__(self, line: Line, produce: Produce, load: Load, rng: np.random.Generator) -> None:
-        self._line, self._produce, self._load, self._rng = line, produce, load, rng
+        self._line, self._load, self._rng = line, load, rng
         self._hulls = [cv2.convexHull(s.outline_mm.astype(np.float32))[::2, 0] for s in produce.specimens]
         self._radii_mm = [float(np.hypot(*hull.T).max()) for hull in self._hulls]
         self._next_mm = rng.uniform(0, load.pitch_mm, line.lanes.count if line.lanes else 1)

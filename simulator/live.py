@@ -11,7 +11,7 @@ from typing import Any, Self, TypeVar
 
 import cv2
 
-from config.clock import now_ns
+from config.clock import now_ns, sharpen_timers
 from config.line import Line
 from config.plc import PlcSettings
 from simulator.cameras import Cameras
@@ -58,6 +58,7 @@ class LiveLine:
 
     def __enter__(self) -> Self:
         gc.freeze()  # or a collection, which walks every library, stops the belt for 50 ms
+        sharpen_timers()
         self._thread.start()
         self.submit(self._modbus.start()).result()
         self._running = self.submit(self._run())

@@ -11,7 +11,6 @@ import numpy as np
 import psutil
 
 from config.clock import now_ns, utc_ms
-from config.errors import InputError
 from config.line import Line
 from controller.log.dump import Dump, dump
 from controller.plan import Plan
@@ -34,7 +33,7 @@ class Rig:
 
     def start_line(self) -> None:
         if not wait([self.machine.submit(self.machine.start_line())], _START_S).done:
-            raise InputError(f"The line did not start within {_START_S} s. The alarms above say why.")
+            raise TimeoutError(f"The line did not start within {_START_S} s. The alarms above say why.")
 
 
 @contextmanager

@@ -25,7 +25,6 @@ class _Entry:
 class CameraWatch:
     def __init__(self, name: str) -> None:
         self.name = name
-        self.in_view = 0
         self._entries: deque[_Entry] = deque()
         self._trouble: Trouble | None = None
         self._heard_ns = self._troubled_ns = self._inspected_ns = -(1 << 62)
@@ -34,7 +33,7 @@ class CameraWatch:
 
     def take(self, report: Report, current: bool, now_ns: int) -> None:
         """`current` says whether the report belongs to the session in force."""
-        self._heard_ns, self._frames_lost, self.in_view = now_ns, report.frames_lost, report.in_view
+        self._heard_ns, self._frames_lost = now_ns, report.frames_lost
         if report.trouble and report.trouble.code != "position":  # that one is the PLC link's alarm
             self._trouble, self._troubled_ns = report.trouble, now_ns
         if current and (report.spans or not report.trouble):

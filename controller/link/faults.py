@@ -131,6 +131,18 @@ FAULTS = {
     "restarted": Fault(
         "medium", "A process was restarted", "{}", "If it happens again, read the controller's log."
     ),
+    "pulse-refused": Fault(
+        "low",
+        "A test pulse was not given",
+        "The PLC refused it, or did not get it in time.",
+        "Check that the belt stands, and that the air is on and the emergency stop released.",
+    ),
+    "recipe-unsaved": Fault(
+        "high",
+        "The choice of recipe is not saved",
+        "{} A restart now would bring the one before back.",
+        "Free some disk space or mend the disk. It is then saved by itself.",
+    ),
     "log": Fault(
         "high",
         "Rows are not reaching the disk",

@@ -11,6 +11,7 @@ from controller.reports import SIGHTING
 
 _KEPT = 1 << 14  # twice what the PLC session lets be unfinished
 _NEARBY = 512  # items either side, by number, that a pulse could share belt with
+_ACROSS_ERROR_MM = 1.5
 
 
 class Flight:
@@ -22,17 +23,14 @@ class Flight:
         self._items = np.zeros(_KEPT, SIGHTING)
         self._items["outlet"] = self._end
         self._outcomes = np.zeros(_KEPT, np.uint8)
-        self.pending = 0
 
     def add(self, items: Table) -> None:
         slots = items["number"] % _KEPT
         self._items[slots], self._outcomes[slots] = items, Outcome.PENDING
-        self.pending += len(items)
 
     def land(self, numbers: NDArray[np.int64], results: NDArray[np.uint8]) -> Landed:
         """`results` are the PLC's, whose codes are those of `Outcome`."""
         slots, outcomes = numbers % _KEPT, results.copy()
-        self.pending -= len(numbers)
         self._outcomes[slots] = outcomes
         outlets = np.full(len(numbers), self._safe, np.int8)
         outlets[outcomes == Outcome.PASSED] = self._end
@@ -65,16 +63,16 @@ class Flight:
             touched = (
                 (items["tail_mm"] > nose_mm - error_mm)
                 & (items["nose_mm"] < tail_mm + error_mm)
-                & (items["right_mm"] > left_mm - 1.5)
-                & (items["left_mm"] < right_mm + 1.5)
+                & (items["right_mm"] > left_mm - _ACROSS_ERROR_MM)
+                & (items["left_mm"] < right_mm + _ACROSS_ERROR_MM)
             ).any(axis=1) & ~settled
             covered = (
                 (self._outcomes[slots] == Outcome.FIRED)
                 & ~np.isin(items["doubt"], (Doubt.DOUBLE, Doubt.HALF_SEEN))  # whose centres are not known
                 & (items["position_mm"] > nose_mm + error_mm)
                 & (items["position_mm"] < tail_mm - error_mm)
-                & (items["across_mm"] > left_mm + 1.5)
-                & (items["across_mm"] < right_mm - 1.5)
+                & (items["across_mm"] > left_mm + _ACROSS_ERROR_MM)
+                & (items["across_mm"] < right_mm - _ACROSS_ERROR_MM)
             ).any(axis=1) & ~settled
             outcomes[touched] = Outcome.UNKNOWN
             outcomes[covered], outlets[covered] = Outcome.TAKEN_ALONG, index

@@ -14,7 +14,7 @@ from controller.link.sorter import Sorter
 from controller.link.tally import Tally
 from controller.plan import Plan
 from controller.records import Session
-from controller.reports import Assignment, BeltSample, Report, Stint
+from controller.reports import Assignment, Report, Stint, sample_belt
 from controller.resume import InForce
 from plc import messages
 from plc.registers import POSITION_FAULTS, Result
@@ -62,6 +62,10 @@ class Floor:
         line = self._plan.line
         return line.outlets[line.end_outlet].distance_mm
 
+    @property
+    def messages_refused(self) -> int:
+        return sum(peer.refused for peer in self._peers.values())
+
     def take_plc(self, report: messages.Report, now_ns: int) -> bool:
         """Returns whether a new sorter began."""
         status, counts_per_mm = report.status, self._plan.line.encoder.counts_per_mm
@@ -81,12 +85,8 @@ class Floor:
             # After a void, the encoder's values no longer compare with earlier ones, as after a new boot.
             self._begin(new_session(self._plan, (status.boot + self._voids) % 2**32), now_ns)
         if usable and self.sorter:
-            if status.index and self._plan.line.belt.pocket_mm:
-                self.sorter.pocket_mm = status.index.counts / counts_per_mm - self._plan.line.belt.index_mm
-            triggers_mm = tuple(latch.counts / counts_per_mm for latch in status.triggers)
-            sample = BeltSample(
-                self.sorter.uid, status.scanned_ns, self.position_mm, triggers_mm, self.sorter.pocket_mm
-            )
+            sample = sample_belt(self._plan.line, self.sorter.uid, status)
+            self.sorter.pocket_mm = sample.pocket_mm
             for peer in self._peers.values():
                 peer.send(sample)
         return begins

@@ -3,8 +3,6 @@
 import logging
 from contextlib import suppress
 
-import numpy as np
-
 from config import clock
 from config.clock import utc_ms
 from config.errors import InputError, suggest
@@ -12,7 +10,7 @@ from controller import orders
 from controller.link.alarms import AlarmBook
 from controller.link.faults import FAULTS
 from controller.link.floor import Floor, new_session
-from controller.link.outbox import HOLD_ROWS, Outbox
+from controller.link.outbox import Outbox
 from controller.link.states import Action, Conditions, LineState
 from controller.plan import Plan
 from controller.records import DiskHealth, StateChanged
@@ -38,8 +36,9 @@ class Link:
         self.state = LineState()
         self.disk = DiskHealth(None, None)
         self.closing = False
-        self._plan = plan
-        self._alarms = AlarmBook(self.outbox.add)
+        self.unkept: str | None = None
+        """Why the job and the lot in force could not be saved for a restart."""
+        self.alarms = AlarmBook(self.outbox.add)
         self._logged_state: str | None = None
         self._next: InForce | None = None  # waits for the belt to run empty
         self._product: dict[str, str] = {}
@@ -49,13 +48,15 @@ class Link:
         before = self.floor.sorter
         if self.floor.take_plc(report, now_ns):
             self._logged_state = None
-            self._alarms.record_again()
+            self.alarms.record_again()
             if lot := self.floor.in_force.lot:
                 self.outbox.add(lot)
         if report.began:
             if before:
-                self._alarms.raise_alarm("plc-restarted", "", now_ns, utc_ms())
+                self.alarms.raise_alarm("plc-restarted", "", now_ns, utc_ms())
             self.state.adopt(Flag.DRIVE in report.status.flags, now_ns)
+        if report.pulsed is False:
+            self.alarms.raise_alarm("pulse-refused", "", now_ns, utc_ms())
         for button in report.pressed:
             with suppress(InputError):  # the alarms say why
                 self._operate(button, "at the machine", now_ns)
@@ -81,31 +82,32 @@ class Link:
         floor.tally.expire(now_ns)
         if now_ns - self._product_ns > 1e9:
             self._product, self._product_ns = floor.tally.conditions(), now_ns
-        self._alarms.update(faults | self._product, now_ns, utc_ms())
+        self.alarms.update(faults | self._product, now_ns, utc_ms())
 
-    def obey(self, order: object, now_ns: int) -> orders.LineStatus | None:
+    def obey(self, order: object, now_ns: int) -> None:
         """Raises InputError to refuse."""
         match order:
-            case orders.GetStatus():
-                return self._status(now_ns)
-            case orders.Operate("start") if not self._has(Flag.REMOTE) and self.plc.alive(now_ns):
+            case orders.Noted(given, notes):
+                self.obey(given, now_ns)
+                for note in notes:
+                    self.outbox.add(note)
+            case orders.Operate("start") if not self.has(Flag.REMOTE) and self.plc.alive(now_ns):
                 raise InputError("The machine's switch is on local. Turn it to remote, or start it there.")
             case orders.Operate(action):
                 self._operate(action, "from the screen", now_ns)
             case orders.Change():
                 self._change(order, now_ns)
             case orders.Acknowledge(alarm_uid, by):
-                self._alarms.acknowledge(alarm_uid, by, utc_ms())
+                self.alarms.acknowledge(alarm_uid, by, utc_ms())
             case orders.Pulse(outlet, ejector):
                 self._pulse(outlet, ejector, now_ns)
             case orders.Trial():
                 self._try(order)
             case orders.Restarted(process, exit_code):
-                self._alarms.raise_alarm(
+                self.alarms.raise_alarm(
                     "restarted", f"{process} ended with code {exit_code}.", now_ns, utc_ms()
                 )
         self.tick(now_ns)
-        return None
 
     def close(self, now_ns: int) -> None:
         """Stops the feed. The belt runs on until it is empty."""
@@ -114,13 +116,13 @@ class Link:
         self.closing = True
 
     def is_at_rest(self, now_ns: int) -> bool:
-        return not self.plc.alive(now_ns) or not (self.state.drive or self._has(Flag.DRIVE | Flag.MOVING))
+        return not self.plc.alive(now_ns) or not (self.state.drive or self.has(Flag.DRIVE | Flag.MOVING))
 
     @property
     def _writer_patience_ns(self) -> int:
         return _SLOW_WRITER_NS if self.outbox.answered else _STARTING_WRITER_NS
 
-    def _has(self, flags: Flag) -> bool:
+    def has(self, flags: Flag) -> bool:
         return bool(self.plc.status and self.plc.status.flags & flags)
 
     def _faults(self, now_ns: int) -> dict[str, str]:
@@ -131,21 +133,25 @@ class Link:
             faults["link"] = self.poller.trouble or "It has stopped answering."
         elif status := self.plc.status:
             faults |= {f"plc-{fault.name}".lower().replace("_", "-"): "" for fault in Fault(status.faults)}
-            if self._has(Flag.OUTLET_FULL):
+            if self.has(Flag.OUTLET_FULL):
                 faults["outlet-full"] = ""
-            if self._has(Flag.DRIVE) and not self._has(Flag.DRIVE_RUNNING):
+            if self.has(Flag.DRIVE) and not self.has(Flag.DRIVE_RUNNING):
                 faults["drive"] = ""
         if self.disk.trouble or self.outbox.waited_ns(now_ns) > self._writer_patience_ns:
             faults["log"] = self.disk.trouble or "The disk is stalled, or the writer is not running."
         if self.disk.days_left is not None and self.disk.days_left < _FORECAST_DAYS:
             faults["disk-forecast"] = f"{self.disk.days_left:.1f}"
+        if self.disk.plant_trouble:
+            faults["plant"] = self.disk.plant_trouble
+        if self.unkept:
+            faults["recipe-unsaved"] = self.unkept
         return faults
 
     def _conditions(self, faults: dict[str, str], now_ns: int) -> Conditions:
         floor = self.floor
         aborting = [code for code in faults if code.startswith("plc-") or code in ("link", "other-pc")]
         fault = FAULTS[aborting[0]].title if aborting else None
-        hold = "Too many rows are waiting for the disk" if self.outbox.rows >= HOLD_ROWS else None
+        hold = "Too many rows are waiting for the disk" if self.outbox.is_half_full else None
         if floor.sorter is None and aborting in ([], ["link"]):  # nothing has run yet, so nothing aborts
             fault, hold = None, "The PLC has not been reached yet"
         elif self.closing:
@@ -154,7 +160,7 @@ class Link:
         waits += [
             FAULTS[code].title
             for code in ("outlet-full", "drive")
-            if code in faults and self._alarms.has(code)
+            if code in faults and self.alarms.has(code)
         ]
         empty = floor.position_mm - floor.loaded_mm > floor.belt_length_mm or not floor.trusted
         return Conditions(fault, hold, waits[0] if waits else None, empty)
@@ -163,7 +169,7 @@ class Link:
         if action == "reset":
             self.plc.reset(now_ns)
         self.state.order(action, by, self._conditions(self._faults(now_ns), now_ns), now_ns)
-        if action == "start" and self._next:
+        if action == "start" and self._next and not self.state.emptying:
             self._bring_in(self._next, now_ns)
 
     def _change(self, change: orders.Change, now_ns: int) -> None:
@@ -213,41 +219,3 @@ class Link:
         if trial.every < 1 or not abs(trial.trim_mm) <= 200:
             raise InputError("A trial takes every Nth item, from 1, and a trim of up to 200 mm either way.")
         self.floor.sorter.trial = trial if trial.outlet else None
-
-    def _status(self, now_ns: int) -> orders.LineStatus:
-        floor, line, alive = self.floor, self._plan.line, self.plc.alive(now_ns)
-        reject_rate, outlet_shares, lane_shares = floor.tally.shares()
-        p50_ms, p99_ms = np.percentile(floor.latencies_ms or [0], [50, 99]).tolist()
-        pocket_fill = None
-        if line.belt.pocket_mm and line.lanes and floor.speed_mm_s > 0:
-            pockets_per_s = line.lanes.count * floor.speed_mm_s / line.belt.pocket_mm
-            pocket_fill = min(floor.tally.items_per_s / pockets_per_s, 1)
-        return orders.LineStatus(
-            line=line.name,
-            simulated=self._plan.simulated,
-            state=self.state.state,
-            reason="Change the bins, then start"
-            if self.state.emptying and not self.state.drive
-            else self.state.reason,
-            remote=self._has(Flag.REMOTE),
-            belt_mm_s=floor.speed_mm_s if alive else 0,
-            items_per_s=floor.tally.items_per_s,
-            reject_rate=reject_rate,
-            outlet_shares=outlet_shares,
-            lane_shares=lane_shares,
-            pocket_fill=pocket_fill,
-            lot=floor.in_force.lot,
-            job=floor.in_force.job,
-            trial=floor.sorter.trial if floor.sorter else None,
-            alarms=self._alarms.listed,
-            cameras=tuple(camera.health(now_ns) for camera in floor.cameras),
-            link=orders.LinkHealth(
-                alive,
-                self.poller.round_trip_ms,
-                self.poller.reconnects,
-                floor.late,
-                p50_ms,
-                p99_ms,
-                self.outbox.rows,
-            ),
-        )

@@ -6,9 +6,8 @@ from itertools import islice
 
 from controller.records import Batch, Decided, Event, Session, Stored
 
-HOLD_ROWS = 100_000
-"""The line holds when this many rows wait: over a minute of the largest line."""
-_MAX_ROWS, _MAX_BATCHES = 2 * HOLD_ROWS, 50_000
+MAX_ROWS, MAX_BATCHES = 200_000, 50_000
+"""The line holds at half of either: over a minute of the largest line."""
 _WINDOW = 200  # batches sent and not yet answered
 _HEARTBEAT_NS, _RESEND_NS = 500_000_000, 2_000_000_000
 
@@ -30,6 +29,10 @@ class Outbox:
     def is_empty(self) -> bool:
         return not self._events and not any(batch.events for batch in self._batches)
 
+    @property
+    def is_half_full(self) -> bool:
+        return 2 * self.rows >= MAX_ROWS or 2 * len(self._batches) >= MAX_BATCHES
+
     def waited_ns(self, now_ns: int) -> int:
         """How long the writer has left a batch unanswered."""
         return now_ns - self._heard_ns if self._batches else 0
@@ -40,7 +43,7 @@ class Outbox:
         self._session, self._number = session, 0
 
     def add(self, event: Event) -> None:
-        if self.rows >= _MAX_ROWS or len(self._batches) >= _MAX_BATCHES:
+        if self.rows >= MAX_ROWS or len(self._batches) >= MAX_BATCHES:
             self.refused += 1
             return
         self._events.append(event)

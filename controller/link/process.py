@@ -3,7 +3,6 @@
 import asyncio
 import gc
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from config.clock import now_ns, utc_ms
@@ -11,7 +10,9 @@ from config.errors import InputError
 from controller import resume
 from controller.channel import Dialler, Peer, listen
 from controller.link.link import Link
+from controller.link.status import status_of
 from controller.member import Watchdog
+from controller.orders import GetStatus
 from controller.plan import Plan
 from controller.records import DiskHealth, StateChanged, Stored
 from controller.reports import Report
@@ -33,8 +34,9 @@ async def _run(plan: Plan, stop: threading.Event) -> None:
     gc.freeze()
     # A fault of ours in any task ends the process, and the supervisor starts a sound one.
     async with asyncio.TaskGroup() as group:
-        tasks = [group.create_task(link.poller.run()), group.create_task(_serve(link, writer, inbox))]
-        await _keep_time(plan, link, writer, stop)
+        jobs = link.poller.run(), _serve(plan, link, writer, inbox), _keep_choice(plan, link)
+        tasks = [group.create_task(job) for job in jobs]
+        await _keep_time(link, writer, stop)
         for task in tasks:
             task.cancel()
 
@@ -58,7 +60,7 @@ class _Inbox:
         return delivery
 
 
-async def _serve(link: Link, writer: Dialler, inbox: _Inbox) -> None:
+async def _serve(plan: Plan, link: Link, writer: Dialler, inbox: _Inbox) -> None:
     while True:
         message, peer = await inbox.take()
         match message:
@@ -71,32 +73,45 @@ async def _serve(link: Link, writer: Dialler, inbox: _Inbox) -> None:
                 link.outbox.stored(message, now_ns())
             case DiskHealth():
                 link.disk = message
+            case GetStatus():
+                peer.send(status_of(plan, link, now_ns()))
             case _:
                 try:
-                    peer.send(link.obey(message, now_ns()))
+                    link.obey(message, now_ns())
                 except InputError as refusal:
                     peer.send(refusal)
+                else:
+                    peer.send(None)
 
 
-async def _keep_time(plan: Plan, link: Link, writer: Dialler, stop: threading.Event) -> None:
-    peer, kept = writer.peer, link.floor.in_force
+async def _keep_choice(plan: Plan, link: Link) -> None:
+    """Saves the job and the lot in force for a restart, until the disk has taken them."""
+    kept = link.floor.in_force
+    while True:
+        if (in_force := link.floor.in_force) is not kept:
+            try:
+                await asyncio.to_thread(resume.keep, plan, in_force)
+                kept, link.unkept = in_force, None
+            except OSError as error:
+                link.unkept = f"{error.strerror}."
+        await asyncio.sleep(_TICK_S)
+
+
+async def _keep_time(link: Link, writer: Dialler, stop: threading.Event) -> None:
+    peer = writer.peer
     give_up_ns: int | None = None
     watchdog = Watchdog()
-    with ThreadPoolExecutor(1) as disk:
-        while give_up_ns is None or (not link.outbox.is_empty and now_ns() < give_up_ns):
-            watchdog.feed(now_ns())
-            if give_up_ns is None:
-                if stop.is_set():
-                    link.close(now_ns())
-                link.tick(now_ns())
-                if link.closing and link.is_at_rest(now_ns()):
-                    give_up_ns = now_ns() + _FLUSH_NS
-                    link.outbox.add(StateChanged("Stopped", utc_ms(), "The controller shut down"))
-            if writer.peer is not peer:
-                peer = writer.peer
-                link.outbox.rewind()
-            link.outbox.flush(writer.send, now_ns())
-            if link.floor.in_force is not kept:
-                kept = link.floor.in_force
-                disk.submit(resume.keep, plan, kept)
-            await asyncio.sleep(_TICK_S)
+    while give_up_ns is None or (not link.outbox.is_empty and now_ns() < give_up_ns):
+        watchdog.feed(now_ns())
+        if give_up_ns is None:
+            if stop.is_set():
+                link.close(now_ns())
+            link.tick(now_ns())
+            if link.closing and link.is_at_rest(now_ns()):
+                give_up_ns = now_ns() + _FLUSH_NS
+                link.outbox.add(StateChanged("Stopped", utc_ms(), "The controller shut down"))
+        if writer.peer is not peer:
+            peer = writer.peer
+            link.outbox.rewind()
+        link.outbox.flush(writer.send, now_ns())
+        await asyncio.sleep(_TICK_S)

@@ -11,7 +11,7 @@ from plc.registers import Beacon
 Action = Literal["start", "stop", "hold", "reset"]
 
 _RESET_NS = 1_500_000_000  # for the PLC to clear its faults
-_RUN_OUT_NS = 15_000_000_000  # after which a belt that will not come empty is stopped anyway
+_RUN_OUT_NS = 15_000_000_000  # after which a stopped line's belt stands, empty or not
 _BEACONS: dict[State, Beacon] = {
     "Stopped": Beacon.OFF,
     "Idle": Beacon.GREEN | Beacon.FLASH,
@@ -41,7 +41,7 @@ class LineState:
         self.reason = "The controller started"
         self.drive = False
         self.emptying = False
-        """Held until the belt has run empty, so that bins can be changed."""
+        """Held until the belt has run empty, however long that takes, so that bins can be changed."""
         self._reset_until_ns = self._run_out_until_ns = 0
 
     @property
@@ -58,8 +58,11 @@ class LineState:
                     raise InputError(f"The line cannot start: {why}.")
                 if self.emptying and self.drive:
                     raise InputError("The belt is still running empty for the change of bins.")
-                self.drive, self.emptying = True, False
-                self._enter("Execute", f"Started {by}", now_ns)
+                self.drive = True
+                if self.emptying:  # a fault stopped it, with the old lot still on it
+                    self._enter("Held", "Held to run the belt empty", now_ns)
+                else:
+                    self._enter("Execute", f"Started {by}", now_ns)
             case "hold":
                 if self.state not in ("Execute", "Suspended", "Held"):
                     raise InputError(f"The line is {self.state.lower()}, so there is nothing to hold.")
@@ -67,10 +70,11 @@ class LineState:
             case "stop" if self.state in ("Stopped", "Aborted"):
                 self.drive = False  # a second stop does not wait for the belt to run empty
             case "stop":
+                self.emptying = False
                 self._enter("Stopped", f"Stopped {by}", now_ns)
             case "reset" if self.state == "Stopped":
                 self._enter("Idle", f"Reset {by}", now_ns)
-            case "reset":
+            case "reset" if self.state == "Aborted" or conditions.fault:
                 self._reset_until_ns = now_ns + _RESET_NS
         self.update(conditions, now_ns)
 
@@ -94,7 +98,9 @@ class LineState:
             self._enter("Suspended", conditions.wait, now_ns)
         elif running:
             self._enter("Execute", "Resumed", now_ns)
-        at_rest = self.state in ("Stopped", "Idle", "Aborted") or self.emptying
+        if self.emptying and self.state == "Held" and conditions.belt_empty:
+            self.drive, self.emptying, self.reason = False, False, "Change the bins, then start"
+        at_rest = self.state in ("Stopped", "Idle", "Aborted")
         if at_rest and (conditions.belt_empty or now_ns > self._run_out_until_ns):
             self.drive = False
 

@@ -14,10 +14,10 @@ from config.clock import now_ns
 from config.errors import InputError
 from config.line import Line
 from controller.inspection.odometer import Odometer
-from controller.reports import BeltSample
+from controller.reports import sample_belt
 from plc.belt import Belt
 from plc.blocks import WrongProgram, unpack_status
-from plc.modbus import Connection, LinkError, connect
+from plc.modbus import Connection, LinkError, connect, not_running
 from plc.registers import POSITION_FAULTS
 from vision.cameras import Acquisition, Opener
 from vision.cameras.recording import RecordingWriter, bytes_per_frame
@@ -95,7 +95,7 @@ class _Recorder:
                 await self._sample(connection)
                 latest = self._odometer.latest
                 if now_ns() - (latest.time_ns if latest else started_ns) > _SILENT_NS:
-                    raise InputError("The PLC answers, but its program is not running. Put it in RUN.")
+                    raise InputError(not_running(self._line.plc))
                 if trouble := self._acquisition.trouble:
                     raise InputError(f"{trouble} If `sortline run` is using the camera, stop that first.")
                 while frame := self._acquisition.take(0):
@@ -118,11 +118,8 @@ class _Recorder:
         status = self._belt.status(head, asked_ns, received_ns)
         if status.faults & POSITION_FAULTS or self._boot not in (None, status.boot):
             raise InputError("The PLC has lost the belt's position. Check the encoder, and reset the line.")
-        self._boot, counts_per_mm = status.boot, self._line.encoder.counts_per_mm
-        pocket_mm = None
-        if status.index and self._line.belt.pocket_mm:
-            pocket_mm = status.index.counts / counts_per_mm - self._line.belt.index_mm
-        self._odometer.add(BeltSample("", status.scanned_ns, status.counts / counts_per_mm, (), pocket_mm))
+        self._boot = status.boot
+        self._odometer.add(sample_belt(self._line, "", status))
 
     def _place(self, frame: Frame) -> None:
         position_mm, latest = self._odometer.position_mm(frame.exposed_ns), self._odometer.latest

@@ -87,7 +87,7 @@ def build(folder: Path) -> Path:
 def gentl_producer(tmp_path_factory) -> Path:
     """The .cti file. Set FEED_PORTS to a FrameServer's port in the process that loads it."""
     if not shutil.which("cc"):
-        pytest.skip("needs a C compiler, cc")
+        pytest.skip("needs the packages gcc and libc6-dev")
     return build(tmp_path_factory.mktemp("gentl"))
 
 

@@ -11,7 +11,7 @@ from config.line import Line
 from config.starters import EXAMPLES, example_files
 from controller.link.alarms import AlarmBook
 from controller.link.faults import FAULTS
-from controller.link.outbox import HOLD_ROWS, Outbox
+from controller.link.outbox import MAX_ROWS, Outbox
 from controller.link.states import Conditions, LineState
 from controller.link.tally import Tally
 from controller.records import ITEM, Covered, Decided, Doubt, Session, Stored
@@ -44,6 +44,31 @@ def test_a_fault_aborts_the_line_until_it_has_gone_and_someone_resets():
         state.order("start", "", WELL, 9 * S)
     state.order("reset", "", WELL, 10 * S)
     assert (state.state, state.controls.feed) == ("Idle", False)
+
+
+def test_a_reset_of_a_running_line_does_not_clear_a_later_fault():
+    state = started()
+    state.order("reset", "", WELL, S)
+    state.update(replace(WELL, fault="Air pressure lost"), S + 1)
+    state.update(WELL, S + 2)
+    assert state.state == "Aborted"
+
+
+def test_bins_are_not_to_be_changed_until_the_belt_is_empty_however_long_it_takes_and_whatever_stops_it():
+    state = started()
+    state.order("hold", "", WELL, 0)
+    state.emptying = True
+    state.update(WELL, 100 * S)
+    assert state.drive
+    for time_ns in (101 * S, 199 * S):
+        state.update(replace(WELL, fault="Emergency stop"), time_ns)
+    state.order("reset", "", WELL, 200 * S)
+    state.order("start", "", WELL, 201 * S)
+    assert (state.controls.drive, state.controls.feed, "bins" in state.reason) == (True, False, False)
+    state.update(replace(WELL, belt_empty=True), 202 * S)
+    assert (state.drive, state.reason) == (False, "Change the bins, then start")
+    state.order("start", "", WELL, 203 * S)
+    assert state.controls.feed
 
 
 def test_a_suspended_line_resumes_by_itself_and_a_held_one_does_not():
@@ -94,11 +119,23 @@ def test_batches_are_kept_until_stored_and_sent_again_to_a_new_writer():
     assert outbox.is_empty
 
 
+@pytest.mark.parametrize("rows_a_batch", [1, 100], ids=["slow line", "fast line"])
+def test_the_line_holds_long_before_the_outbox_drops_anything(rows_a_batch):
+    outbox, event = Outbox(Session("s", "line", True, 0, 1, 10)), rows(rows_a_batch)
+    while not outbox.is_half_full and not outbox.refused:
+        outbox.add(event)
+        outbox.flush(lambda batch: False, 0)
+    for _ in range(500):
+        outbox.add(event)
+        outbox.flush(lambda batch: False, 0)
+    assert outbox.refused == 0
+
+
 def test_a_full_outbox_refuses_rows_and_their_coverage_together_so_that_the_loss_is_a_gap():
     outbox = Outbox(Session("s", "line", True, 0, 1, 10))
-    for event in (rows(2 * HOLD_ROWS), rows(1), Covered(0, 0, 10, 0, 0)):
+    for event in (rows(MAX_ROWS), rows(1), Covered(0, 0, 10, 0, 0)):
         outbox.add(event)
-    assert (outbox.rows, outbox.refused) == (2 * HOLD_ROWS, 2)
+    assert (outbox.rows, outbox.refused) == (MAX_ROWS, 2)
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,7 @@ MANUAL = Path(__file__).parents[2] / "docs/plc.md"
 
 
 def needs(program: str):
-    return pytest.mark.skipif(not shutil.which(program), reason=f"needs {program}")
+    return pytest.mark.skipif(not shutil.which(program), reason=f"needs the package {program}")
 
 
 def assert_line_sorts(folder: Path) -> None:
@@ -40,7 +40,7 @@ def assert_line_sorts(folder: Path) -> None:
     assert [score[key] for key in ("duplicated", "misrouted", "uninspected_shipped")] == [0, 0, 0]
 
 
-@pytest.mark.skipif(not LIBRARY, reason="needs libmodbus")
+@pytest.mark.skipif(not LIBRARY, reason="needs the package libmodbus5")
 def test_whole_line_runs_with_the_registers_served_by_libmodbus(tmp_path, monkeypatch):
     monkeypatch.setattr("simulator.live.ModbusServer", LibmodbusServer)
     assert_line_sorts(tmp_path)

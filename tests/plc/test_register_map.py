@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,9 @@ import pytest
 from config.plc import PlcSettings
 from plc import registers
 from plc.registers import COMMAND_HEAD, STATUS_HEAD, Beacon, Control, Fault, Flag, Kind, Result
-from plc.setup import BANK_SETTINGS, BANK_STRIDE, MACHINE_SETTINGS
+from plc.setup import BANK_STRIDE, Bank, Machine
+
+MACHINE_SETTINGS, BANK_SETTINGS = ([setting.name for setting in fields(part)] for part in (Machine, Bank))
 from simulator.plc_program import shipped_program
 
 MANUAL = (Path(__file__).parents[2] / "docs/plc.md").read_text(encoding="utf-8")
