@@ -1,6 +1,7 @@
 """The first and last thing that runs in each of the controller's processes."""
 
 import faulthandler
+import gc
 import logging
 import os
 import pickle
@@ -28,8 +29,11 @@ def live(body: str, arguments: bytes, lifeline: "Connection[Any, Any]", urgent: 
     threading.Thread(target=_watch, args=(lifeline, stop), daemon=True).start()
     os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
     start_journal(log_level)
+    gc.disable()  # the libraries live as long as the process, and walking them takes 50 ms a time
     plan, *rest = pickle.loads(arguments)  # only now, as it imports numpy
     work = pkgutil.resolve_name(body)
+    gc.freeze()
+    gc.enable()
     if not urgent:  # after the imports, so that a busy PC still brings it up promptly
         _give_way()
     sharpen_timers()

@@ -82,7 +82,7 @@ class Trouble:
 
 @dataclass(frozen=True)
 class Report:
-    """One for each frame, and a few a second while there are none."""
+    """One for each frame that finished items or belt, and a few a second besides."""
 
     camera: int
     session_uid: str | None

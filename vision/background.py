@@ -34,7 +34,7 @@ class Background:
     def contrast(self, rgb: Pixels) -> Pixels:
         """How far each pixel is from any shade of the background, in grey levels."""
         packed = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR565).view(np.uint16)[..., 0]
-        return self._table.take(packed, mode="wrap")
+        return cast(Pixels, cv2.LUT(packed, self._table))
 
     def is_same_surface(self, other: "Background") -> bool:
         """Whether this could be `other`, in up to twice or half the light."""

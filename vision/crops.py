@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from vision.found import Found
 from vision.frames import Pixels
-from vision.shapes import as_xy, describe_rows
+from vision.shapes import as_xy, describe_rows, outward
 
 _INSET_PX = 1.2  # of the crop: the rim is part background, and would tell the model where the photo was taken
 _MOST_SKIPPED = 2  # source pixels to a crop pixel, beyond which interpolation aliases
@@ -30,15 +30,14 @@ def cut_crops(found: Found, indices: ArrayLike, shape: tuple[int, int] = (96, 64
     stride = turn * scale
     origin = turn * (low + high) / 2 - stride * complex(columns - 1, rows - 1) / 2
     outlines = (edges - origin[:, None]) / stride[:, None]
-    tangent = np.roll(outlines, -1, axis=1) - np.roll(outlines, 1, axis=1)
-    outlines -= 1j * _INSET_PX * tangent / np.maximum(abs(tangent), 1e-9)
+    outlines -= _INSET_PX * outward(outlines)
     polygons = np.rint(as_xy(outlines) * 16).astype(np.int32)
-    warps = np.stack([stride, 1j * stride, origin], axis=1)
-    matrices = np.stack([warps.real, warps.imag], axis=1)
+    warps = np.array([stride, 1j * stride, origin])
+    matrices = np.array([warps.real, warps.imag]).transpose(2, 0, 1).copy()
 
     masks = np.zeros((len(edges), rows, columns), np.uint8)
     for crop, mask, polygon, matrix, edge, skipped in zip(
-        crops, masks, polygons, matrices, edges, scale, strict=True
+        crops, masks, polygons, matrices, edges, scale.tolist(), strict=True
     ):
         source = found.rgb
         if skipped > _MOST_SKIPPED:

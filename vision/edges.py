@@ -5,9 +5,10 @@ from typing import Any, cast
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from vision.frames import Pixels
-from vision.shapes import Contour, Points, as_xy, describe, join, walk
+from vision.shapes import Contour, Points, as_xy, neighbours, outward, walk
 
 EDGE_POINTS = 64
 LONG_EDGE_POINTS = 256
@@ -26,31 +27,31 @@ def sample(rgb: Pixels, points: Points) -> Pixels:
     return cast(Pixels, parts[0] if len(parts) == 1 else np.concatenate(parts))
 
 
-def trace_edges(rgb: Pixels, contours: Sequence[Contour], step: int, count: int) -> Points:
+def trace_edges(
+    rgb: Pixels, contours: Sequence[Contour], fullness: NDArray[np.float32], step: int, count: int
+) -> Points:
     """A row of `count` points for each contour, which was found in `rgb` reduced by `step`."""
-    ragged = describe(*join(contours)).fullness < _SMOOTH
+    ragged = (fullness < _SMOOTH).tolist()
     contours = [_bridge_bays(c) if is_ragged else c for c, is_ragged in zip(contours, ragged, strict=True)]
     coarse = (_spaced_evenly(contours, count) + 0.5 + 0.5j) * step - 0.5 - 0.5j
-    ring = np.arange(count)
-    before, after = ring - 1, (ring + 1) % count
-    coarse = (coarse[:, before] + 2 * coarse + coarse[:, after]) / 4
-    tangent = coarse[:, after] - coarse[:, before]
-    outward = 1j * tangent / np.maximum(abs(tangent), 1e-9)
+    before, after = neighbours(coarse)
+    coarse = (before + after) * 0.25 + coarse * 0.5
+    out = outward(coarse)
 
     # A contour runs through the middles of the outermost blocks, so the edge is about half a block out.
     spacing = max(step / 4, 0.75)
     reach = (np.arange(_SAMPLES) - (_SAMPLES - 1) / 2) * spacing + step / 2
     rays = (
         coarse.astype(np.complex64)[:, None]
-        + outward.astype(np.complex64)[:, None] * reach.astype(np.float32)[:, None]
+        + out.astype(np.complex64)[:, None] * reach.astype(np.float32)[:, None]
     )
     colours = sample(rgb, rays.reshape(len(rays), -1)).reshape(len(rays), _SAMPLES, count, 3)
-    change = np.diff(colours.astype(np.float32), axis=1)
+    change = np.subtract(colours[:, 1:], colours[:, :-1], dtype=np.float32)
     # The steepest change marks the edge. A level halfway between item and belt would move with the shading.
     steepness = np.square(np.square(change) @ np.ones(3, np.float32))
     middles = ((reach[1:] + reach[:-1]) / 2).astype(np.float32)
     offset = (middles @ steepness + step / 2) / (steepness.sum(axis=1) + 1)
-    return cast(Points, coarse + outward * offset)
+    return cast(Points, coarse + out * offset)
 
 
 def _bridge_bays(contour: Contour) -> Contour:

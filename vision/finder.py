@@ -14,7 +14,7 @@ from vision.edges import EDGE_POINTS, LONG_EDGE_POINTS
 from vision.found import Found, Trouble, locate
 from vision.frames import Frame, Pixels
 from vision.health import exposure_trouble, is_blurred, is_clipping
-from vision.pixels import reduce, to_rgb
+from vision.pixels import glance
 from vision.rollers import Rollers
 from vision.ruler import Ruler
 from vision.shapes import without_specks
@@ -59,13 +59,12 @@ class Finder:
         narrowest_px = item.min_width_mm / ruler.mm_per_px
         coarsest = round(max(ruler.width_px, ruler.height_px) / _REDUCED_SIDE_PX)
         step = max(1, min(int(narrowest_px / _STEPS_ACROSS_ITEM), coarsest))
-        rgb = to_rgb(frame)
-        mask = self._segment(frame, reduce(rgb, step))
+        mask = self._segment(frame, glance(frame, step))
         if isinstance(mask, str):
-            return replace(locate(rgb, step, [], ruler), trouble=mask)
+            return replace(locate(frame, step, [], ruler), trouble=mask)
 
         singles, clumps = separate(mask, narrowest_px / step)
-        found = locate(rgb, step, singles + clumps, ruler, item.height_ratio)
+        found = locate(frame, step, singles + clumps, ruler, item.height_ratio)
         found.boxes["double"] = found.boxes["length_mm"] > item.max_length_mm
         found.boxes["double"][len(singles) :] = True
         is_item = (found.boxes["width_mm"] >= item.min_width_mm) | ~found.boxes["whole"]

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from vision.edges import EDGE_POINTS, trace_edges
-from vision.frames import Pixels
+from vision.frames import Frame, Pixels
+from vision.pixels import to_rgb
 from vision.ruler import Ruler
 from vision.shapes import Contour, Points, as_xy, describe, join
 
@@ -28,6 +29,7 @@ BOX = np.dtype(
         ("width_mm", "f4"),
         ("x_px", "f4"),
         ("y_px", "f4"),
+        ("fullness", "f4"),  # the share of its own ellipse that it fills
         ("whole", "?"),  # not cut by the picture's edge
         ("double", "?"),  # more than one item
     ]
@@ -36,8 +38,7 @@ BOX = np.dtype(
 
 @dataclass(frozen=True)
 class Found:
-    rgb: Pixels
-    """The full-size picture."""
+    picture: Frame | Pixels
     step: int
     """The contours were found in the picture reduced by this much."""
     contours: Sequence[Contour]
@@ -53,6 +54,11 @@ class Found:
     def __len__(self) -> int:
         return len(self.boxes)
 
+    @cached_property
+    def rgb(self) -> Pixels:
+        """The full-size picture. A frame in which items are only followed never needs it."""
+        return to_rgb(self.picture) if isinstance(self.picture, Frame) else self.picture
+
     def only(self, indices: ArrayLike) -> Self:
         chosen = np.asarray(indices, np.intp)
         return replace(self, contours=[self.contours[i] for i in chosen], boxes=self.boxes[chosen])
@@ -65,9 +71,8 @@ class Found:
         """A row of points on the true edge of each item. Each item is traced once."""
         chosen = np.asarray(indices, np.intp)
         if len(new := chosen[np.isnan(self._edges[chosen, 0])]):
-            self._edges[new] = trace_edges(
-                self.rgb, [self.contours[i] for i in new], self.step, self.edge_points
-            )
+            contours, fullness = [self.contours[i] for i in new.tolist()], self.boxes["fullness"][new]
+            self._edges[new] = trace_edges(self.rgb, contours, fullness, self.step, self.edge_points)
         return self._edges[chosen]
 
     @cached_property
@@ -89,7 +94,7 @@ class Found:
 
 
 def locate(
-    rgb: Pixels, step: int, contours: Sequence[Contour], ruler: Ruler, height_ratio: float = 0
+    picture: Frame | Pixels, step: int, contours: Sequence[Contour], ruler: Ruler, height_ratio: float = 0
 ) -> Found:
     """Places each contour on the belt."""
     points, starts = join(contours)
@@ -97,19 +102,20 @@ def locate(
     low = np.minimum.reduceat(points.real, starts) + 1j * np.minimum.reduceat(points.imag, starts)
     high = np.maximum.reduceat(points.real, starts) + 1j * np.maximum.reduceat(points.imag, starts)
     centre = np.where(shapes.area > 0, shapes.centre, (low + high) / 2)
-    pixels = (np.stack([centre + 0.5 + 0.5j, low, high + 1 + 1j])) * step - (0.5 + 0.5j)
+    pixels = (np.array([centre + 0.5 + 0.5j, low, high + 1 + 1j])) * step - (0.5 + 0.5j)
     # A contour runs half a pixel inside the blob.
-    length_mm, width_mm = (np.stack([shapes.length, shapes.width]) + 1) * (step * ruler.mm_per_px)
+    length_mm, width_mm = (np.array([shapes.length, shapes.width]) + 1) * (step * ruler.mm_per_px)
     shrinkage = ruler.shrinkage(width_mm, height_ratio)
     places = (ruler.on_belt(pixels) - ruler.under_lens) * shrinkage + ruler.under_lens
 
     boxes = np.zeros(len(contours), BOX)
     boxes["x_px"], boxes["y_px"] = pixels[0].real, pixels[0].imag
     boxes["length_mm"], boxes["width_mm"] = length_mm * shrinkage, width_mm * shrinkage
+    boxes["fullness"] = shapes.fullness
     for name, values in (("along", places.real), ("across", places.imag)):
         boxes[f"{name}_mm"] = values[0]
         boxes[f"{name}_min_mm"] = np.minimum(values[1], values[2])
         boxes[f"{name}_max_mm"] = np.maximum(values[1], values[2])
-    rows, columns = rgb.shape[0] // step, rgb.shape[1] // step
+    rows, columns = ruler.height_px // step, ruler.width_px // step
     boxes["whole"] = (low.real > 0) & (low.imag > 0) & (high.real < columns - 1) & (high.imag < rows - 1)
-    return Found(rgb, step, contours, boxes, ruler, height_ratio)
+    return Found(picture, step, contours, boxes, ruler, height_ratio)

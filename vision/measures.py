@@ -1,5 +1,7 @@
 """Measures items' size, shape and colour, from their edges in the full-size picture."""
 
+from math import sin, tau
+
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -8,15 +10,18 @@ from config.recipe import MEASURES
 from vision.edges import sample
 from vision.found import Found
 from vision.frames import Pixels
-from vision.shapes import Numbers, Points, as_xy, describe_rows
+from vision.shapes import Numbers, Points, as_xy, describe_rows, neighbours
 
 MEASURED = np.dtype([(name, "f4") for name in MEASURES])
 
 _TURNS = np.linspace(0, np.pi, 180, endpoint=False)
-_CALIPERS = np.stack([np.cos(_TURNS), np.sin(_TURNS)], axis=1).astype(np.float32)
+_CALIPERS = np.array([np.cos(_TURNS), np.sin(_TURNS)], np.float32)
 _RINGS = np.array([0.3, 0.55, 0.72, 0.86])[:, None]  # each stands for an equal share of the skin
 _LONG = 1.3  # a rounder item has no lobes and no tip
 _STATIONS = 48
+_STATION_SHARES = (np.arange(_STATIONS) + 0.5) / _STATIONS
+_STRIPES = np.linspace(-0.3, 0.3, 7)  # of the width, either side of the spine
+_WAYS = np.array([1, -1])[:, None, None]
 _LEAST_WAIST = 0.05  # of the lobes on either side
 _PALE = 0.7  # of the body's chroma
 
@@ -30,14 +35,16 @@ def measure(found: Found, indices: ArrayLike) -> NDArray[np.void]:
 
     outlines = found.ruler.on_belt(edges)
     outlines -= outlines.mean(axis=1, keepdims=True)
-    reaches = as_xy(outlines.T) @ _CALIPERS.T
+    reaches = as_xy(outlines.T) @ _CALIPERS
     spans = np.maximum(reaches.max(axis=0) - reaches.min(axis=0), 1e-3)
     length, width = spans.max(axis=1), spans.min(axis=1)
-    sides = np.roll(outlines, -1, axis=1) - outlines
+    sides = neighbours(outlines)[1] - outlines
     area = abs((outlines.conj() * sides).imag.sum(axis=1)) / 2
     shrinkage = found.ruler.shrinkage(width, found.height_ratio)
     measured["length_mm"], measured["width_mm"] = length * shrinkage, width * shrinkage
-    inscribed = np.sinc(2 / found.edge_points)  # the share of a circle that such a polygon covers
+    inscribed = (
+        sin(tau / found.edge_points) * found.edge_points / tau
+    )  # the share of a circle that such a polygon covers
     measured["diameter_mm"] = np.sqrt(4 / np.pi * area / inscribed) * shrinkage
     measured["elongation"] = length / width
     measured["roundness"] = 4 * np.pi * area / np.maximum(abs(sides).sum(axis=1), 1e-3) ** 2
@@ -52,7 +59,7 @@ def measure(found: Found, indices: ArrayLike) -> NDArray[np.void]:
     if (long := length > _LONG * width).any():
         spine, across = _sections(edges[long])
         measured["lobes"][long] = _count_lobes(np.abs(across))
-        stripes = spine[..., None] + across[..., None] * np.linspace(-0.3, 0.3, 7)
+        stripes = spine[..., None] + across[..., None] * _STRIPES
         colours = found.balanced(sample(found.rgb, stripes.reshape(len(spine), -1)))
         measured["bare_tip"][long] = _pale_share(abs(_lab(colours.reshape(*stripes.shape, 3))[1]))
     return measured
@@ -69,16 +76,18 @@ def _sections(edges: Points) -> tuple[Points, Points]:
     """Cuts across each item evenly along it: each cut's middle, and the step from side to side."""
     axis = describe_rows(edges).axis[:, None]
     lying = edges / axis
-    low, high = lying.real.min(axis=1, keepdims=True), lying.real.max(axis=1, keepdims=True)
-    stations = low + (high - low) * (np.arange(_STATIONS) + 0.5) / _STATIONS
-    sides = np.empty((2, *stations.shape))
-    for row, outline in enumerate(lying):
-        start = outline.real.argmin()
-        outline = np.concatenate([outline[start:], outline[: start + 1]])
-        turn = outline.real.argmax()
-        for side, half in zip(sides, (outline[: turn + 1], outline[turn:][::-1]), strict=True):
-            side[row] = np.interp(stations[row], np.maximum.accumulate(half.real), half.imag)
-    return (stations + 1j * sides.mean(axis=0)) * axis, 1j * (sides[1] - sides[0]) * axis
+    items, points = lying.shape
+    # Each outline is walked from its rearmost point, both ways round.
+    order = lying.real.argmin(axis=1)[:, None] + np.arange(points) * _WAYS
+    walks = lying[np.arange(items)[:, None], order % points]
+    reached = np.maximum.accumulate(walks.real, axis=2)
+    low, high = reached[0, :, :1], reached[0, :, -1:]
+    stations = low + (high - low) * _STATION_SHARES
+    apart = (high - low + 1).max() * np.arange(2 * items).reshape(
+        2, items, 1
+    ) - low  # to interpolate all at once
+    one, other = np.interp(stations + apart, (reached + apart).ravel(), walks.imag.ravel())
+    return (stations + 0.5j * (one + other)) * axis, 1j * (other - one) * axis
 
 
 def _count_lobes(widths: Numbers) -> NDArray[np.intp]:
@@ -94,5 +103,5 @@ def _pale_share(chroma: NDArray[np.floating]) -> Numbers:
     """The longer run, from either end, that is on the whole paler than the body."""
     body = np.sort(chroma, axis=1)[:, 3 * _STATIONS // 4, None]
     paleness = np.where(chroma < _PALE * body, 1, -3)  # so a run does not reach over to a pale wound
-    runs = np.cumsum(np.stack([paleness, paleness[:, ::-1]]), axis=2)
+    runs = np.cumsum(np.array([paleness, paleness[:, ::-1]]), axis=2)
     return np.asarray(np.where(runs.max(axis=2) > 0, runs.argmax(axis=2) + 1, 0).max(axis=0) / _STATIONS)

@@ -1,8 +1,11 @@
-"""Turns a frame of any pixel format into RGB."""
+"""Turns a frame of any pixel format into RGB, at full size or reduced."""
 
+from dataclasses import replace
+from itertools import product
 from typing import cast
 
 import cv2
+import numpy as np
 
 from vision.frames import Frame, Pixels
 
@@ -15,12 +18,34 @@ _TO_RGB = {
     "BayerGB8": cv2.COLOR_BayerGBRG2RGB,
     "BayerBG8": cv2.COLOR_BayerBGGR2RGB,
 }
+SITES = {"BayerRG8": "RGGB", "BayerGR8": "GRBG", "BayerGB8": "GBRG", "BayerBG8": "BGGR"}
+"""The colours of a mosaic's cell, row by row."""
 
 
 def to_rgb(frame: Frame) -> Pixels:
     if frame.pixel_format == "RGB8":
         return frame.pixels
     return cast(Pixels, cv2.cvtColor(frame.pixels, _TO_RGB[frame.pixel_format]))
+
+
+def glance(frame: Frame, step: int) -> Pixels:
+    """The frame in RGB, reduced by `step`. Of a mosaic it reads only the cell in the middle of each block."""
+    if not frame.pixel_format.startswith("Bayer"):
+        return to_rgb(replace(frame, pixels=reduce(frame.pixels, step)))
+    if step == 1:
+        return to_rgb(frame)
+    sites = SITES[frame.pixel_format]
+    small = np.empty((frame.pixels.shape[0] // step, frame.pixels.shape[1] // step, 3), np.uint8)
+    period = 1 + step % 2  # blocks, until the mosaic repeats
+    for row, column, channel in product(range(period), range(period), range(3)):
+        top, left = row * step + (step - 1) // 2, column * step + (step - 1) // 2
+        down, right = divmod(sites.index("RGB"[channel]), 2)
+        part = small[row::period, column::period, channel]
+        plane = frame.pixels[
+            top + (top + down) % 2 :: period * step, left + (left + right) % 2 :: period * step
+        ]
+        part[:] = plane[: part.shape[0], : part.shape[1]]
+    return small
 
 
 def reduce(rgb: Pixels, step: int, *, averaged: bool = False) -> Pixels:

@@ -53,9 +53,10 @@ def join(contours: Sequence[Contour]) -> tuple[Points, NDArray[np.intp]]:
 
 def describe(points: Points, starts: NDArray[np.intp]) -> Shapes:
     """By Green's theorem, over closed outlines that lie end to end."""
-    ends = np.append(starts[1:], len(points))[: len(starts)]
-    here = points - np.repeat(points[starts], ends - starts)
-    after = np.append(here[1:], 0)[: len(here)]  # each outline starts at 0, so this closes them all
+    firsts = points[starts]
+    here = points - firsts.repeat(_ends(points, starts) - starts)
+    after = np.zeros_like(here)  # each outline starts at 0, so this closes them all
+    after[:-1] = here[1:]
     cross, both = (here.conj() * after).imag, here + after
     twice_area = np.add.reduceat(cross, starts)
     divisor = np.where(twice_area == 0, np.inf, twice_area)
@@ -65,7 +66,7 @@ def describe(points: Points, starts: NDArray[np.intp]) -> Shapes:
     spread -= abs(centre) ** 2
     return Shapes(
         area=abs(twice_area) / 2,
-        centre=centre + points[starts],
+        centre=centre + firsts,
         axis=np.exp(0.5j * np.angle(stretch)),
         length=np.sqrt(8 * np.maximum(spread + abs(stretch), 0)),
         width=np.sqrt(8 * np.maximum(spread - abs(stretch), 0)),
@@ -80,9 +81,27 @@ def describe_rows(outlines: Points) -> Shapes:
 def walk(contours: Sequence[Contour]) -> tuple[Points, Numbers, Numbers, Numbers]:
     """Once round each contour and back to its start: the points, the distance so far at each, and the
     distances at which each contour starts and ends."""
-    points, starts = join([np.concatenate((contour, contour[:1])) for contour in contours])
-    walked = np.append(0, np.cumsum(abs(np.diff(points)) + 1e-9))
-    return points, walked, walked[starts], walked[np.append(starts[1:], len(points)) - 1]
+    points, starts = join([part for contour in contours for part in (contour, contour[:1])])
+    walked = np.zeros(len(points))
+    (abs(points[1:] - points[:-1]) + 1e-9).cumsum(out=walked[1:])
+    return points, walked, walked[starts[::2]], walked[starts[1::2]]
+
+
+def outward(outlines: Points) -> Points:
+    """A unit step out of each row's outline, at each of its points."""
+    before, after = neighbours(outlines)
+    tangent = after - before
+    return cast(Points, 1j * tangent / np.maximum(abs(tangent), 1e-9))
+
+
+def neighbours(outlines: Points) -> tuple[Points, Points]:
+    """The point before each of a row's, and the point after."""
+    wrapped = np.concatenate([outlines[:, -1:], outlines, outlines[:, :1]], axis=1)
+    return wrapped[:, :-2], wrapped[:, 2:]
+
+
+def _ends(points: Points, starts: NDArray[np.intp]) -> NDArray[np.intp]:
+    return np.concatenate([starts, [len(points)]])[1:]
 
 
 def as_xy(points: Points) -> NDArray[np.float32]:

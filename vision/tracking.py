@@ -4,7 +4,7 @@ An item's `position_mm` is the belt's position when its centre entered the pictu
 frame, at any speed, and across stops and lost frames. Its nose has a lower position than its tail.
 """
 
-from itertools import count
+from itertools import count, islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +26,6 @@ TRACK = np.dtype(
         ("box", "i4"),  # its box in the latest frame, or -1 if that did not show it whole
         ("sightings", "i4"),  # frames that showed it whole
         ("doubled", "i4"),  # those of them in which it looked like several items
-        ("first_seen_mm", "f8"),  # the belt's position at the first sighting
         ("views", "i4"),  # this and the next are the caller's to keep
         ("stint", "i8"),  # -1 at first
         ("closed", "?"),  # reported, or not ours to report; kept so that it is not counted again
@@ -54,6 +53,9 @@ class Tracker:
         self.holes: list[Span] = [(-np.inf, start_mm - view_mm + self._margin_mm)]
         """Belt on which an item could have passed without ever being whole in a frame."""
         self.position_mm = start_mm
+        self.furthest_mm = start_mm
+        self.gained_mm = 0.0
+        """How far the last frame took the belt beyond where it had ever been."""
         self.travel_mm = 0.0
         """How far the belt moved since the frame before."""
         self.slip_mm: float | None = None
@@ -72,29 +74,32 @@ class Tracker:
     def follow(self, boxes: Table, position_mm: float) -> None:
         """Takes the boxes of the next frame, exposed with the belt at `position_mm`."""
         self.travel_mm, self.position_mm = position_mm - self.position_mm, position_mm
+        self.gained_mm = max(position_mm - self.furthest_mm, 0)
+        self.furthest_mm += self.gained_mm
         self._note_belt_seen()
         forget_mm = position_mm - self._view_mm - self._keep_mm
-        self.tracks = self.tracks[~self.tracks["closed"] | (self.tracks["tail_mm"] > forget_mm)]
+        self.tracks = self.tracks.compress(~self.tracks["closed"] | (self.tracks["tail_mm"] > forget_mm))
 
         seen = _on_belt(boxes, position_mm)
         entering = ~boxes["whole"] & (boxes["along_min_mm"] < _EDGE_MM)
         leaving = ~boxes["whole"] & (boxes["along_max_mm"] > self._view_mm - _EDGE_MM)
-        self.fringe = seen[entering]
+        self.fringe = seen.compress(entering)
         seen["box"][~boxes["whole"]] = -1
 
         tracks, which = self._match(seen, ~entering & ~leaving)
-        self._check_motion(tracks, seen[which])
+        matched = seen.take(which)
+        self._check_motion(tracks, matched)
         self.tracks["box"] = -1
-        self._refresh(tracks, seen[which])
+        self._refresh(tracks, matched)
         lost = np.ones(len(self.tracks), bool)
         lost[tracks] = False
         # Debris is dropped once it is whole, but shows again as it leaves.
         strays = np.where(leaving, boxes["width_mm"], boxes["length_mm"]) >= self.item.min_width_mm
         strays &= ~entering | leaving
         strays[which] = False
-        self._adopt(seen[strays], np.flatnonzero(lost))
+        self._adopt(seen.compress(strays), lost.nonzero()[0])
 
-    def is_leaving(self, step_mm: float) -> NDArray[np.bool_]:
+    def is_leaving(self, step_mm: float | NDArray[np.floating]) -> NDArray[np.bool_]:
         """The tracks that will not be whole once the belt has moved `step_mm` further."""
         return np.asarray(self.position_mm + step_mm - self.tracks["nose_mm"] > self._view_mm - _EDGE_MM)
 
@@ -151,7 +156,17 @@ class Tracker:
 
     def _adopt(self, strays: Table, lost: NDArray[np.intp]) -> None:
         """Starts a track for each box that no lost track explains."""
-        inside = _overlap(strays, self.tracks[lost])
+        if len(lost) and len(strays):
+            strays = self._explain(strays, lost)
+        strays["id"] = list(islice(_ids, len(strays)))
+        strays["closed"] = strays["position_mm"] < self._start_mm
+        self.tracks = joined(self.tracks, strays)
+
+    def _explain(self, strays: Table, lost: NDArray[np.intp]) -> Table:
+        """Gives the lost tracks the boxes that are theirs, and returns the others."""
+        inside = _overlap(strays, self.tracks.take(lost))
+        if not inside.any():
+            return strays
         whole = (strays["box"] >= 0)[:, None]
         # A clump that has come apart before it was reported gives way to its parts.
         parted = ((inside & whole).sum(axis=0) > 1) & ~self.tracks["closed"][lost]
@@ -159,11 +174,13 @@ class Tracker:
         alone = inside & whole & (inside.sum(axis=0) == 1) & (inside.sum(axis=1) == 1)[:, None]
         shifted, columns = np.nonzero(alone)
         self._refresh(lost[columns], strays[shifted])
+        self.tracks = np.delete(self.tracks, lost[parted])
+        return strays.compress(~inside.any(axis=1))
 
-        new = strays[~inside.any(axis=1)]
-        new["id"] = [next(_ids) for _ in new]
-        new["closed"] = new["position_mm"] < self._start_mm
-        self.tracks = np.concatenate([np.delete(self.tracks, lost[parted]), new])
+
+def joined(tracks: Table, others: Table) -> Table:
+    """As `np.concatenate`, which copies field by field, at ten times the cost."""
+    return np.frombuffer(bytearray(tracks.tobytes() + others.tobytes()), TRACK)
 
 
 def _on_belt(boxes: Table, position_mm: float) -> Table:
@@ -175,7 +192,6 @@ def _on_belt(boxes: Table, position_mm: float) -> Table:
     seen["box"], seen["stint"] = np.arange(len(boxes)), -1
     seen["sightings"] = boxes["whole"]
     seen["doubled"] = boxes["whole"] & boxes["double"]
-    seen["first_seen_mm"] = position_mm
     return seen
 
 

@@ -1,8 +1,11 @@
 """From one camera's frames, each with its belt position, to finished items. Reads no clock."""
 
+from bisect import bisect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from functools import partial
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,7 +56,8 @@ class Inspector:
         self._reach_mm = longest_reach_mm(line)
         self._finder = Finder(self._settings, stints[-1].job.file.recipe.item, line.belt.pocket_mm)
         self._albums: dict[int, Album] = {}
-        self._frame_number = 0
+        self._put_off: list[Callable[[], None]] = []
+        self._frame_number, self._reported_mm = 0, -np.inf
         self.assign(stints)
 
     def assign(self, stints: Sequence[Stint]) -> None:
@@ -66,11 +70,15 @@ class Inspector:
     def void(self) -> None:
         """Forgets all tracks. Their belt is never reported as inspected, so the PLC diverts it."""
         self.tracker = None
+        self._put_off.clear()
+        self._reported_mm = -np.inf
         for album in self._albums.values():
             album.keep_only([])
 
     def inspect(self, frame: Frame, position_mm: float, effort: Effort = Effort.ALL_VIEWS) -> Findings:
-        item = self._stints[self._stint_at(np.array([position_mm]))[0]].job.file.recipe.item
+        """Call `catch_up` once the findings are on their way, or the next frame will wait for it."""
+        self.catch_up()
+        item = self._stint_at(position_mm).job.file.recipe.item
         self._finder.item = item
         found = self._finder.find(frame)
         if found.trouble:
@@ -91,37 +99,53 @@ class Inspector:
         tracks = tracker.tracks
         tracks["closed"] |= ~self._is_ours(tracks)
         new = tracks["stint"] < 0
-        tracks["stint"][new] = np.take(
-            [stint.number for stint in self._stints], self._stint_at(tracks["position_mm"][new])
-        )
+        tracks["stint"][new] = [self._stint_at(at_mm).number for at_mm in tracks["position_mm"][new].tolist()]
         # When frames are being skipped, the next look may come much later than the next frame.
         leaving = tracker.is_leaving(
             step_mm if effort == Effort.ALL_VIEWS else 2 * max(tracker.travel_mm, step_mm)
         )
         # Room behind an item is known only once that much belt has come into view.
         clear = position_mm - tracks["tail_mm"] >= self._reach_mm
-        done = leaving.copy()
+        done = leaving & clear
         for number, album in list(self._albums.items()):
             mine = (tracks["stint"] == number) & ~tracks["closed"]
             if not mine.any() and number < self._stints[0].number:
                 del self._albums[number]
-            elif (due := mine & self._is_due(tracker, album, step_mm, effort)).any():
-                album.add_views(found, tracks[due], frame.number)
-                tracks["views"] += due
-            done |= mine & (tracks["views"] >= album.recipe.views)
-        return replace(self._close(tracker, done & clear), found=found)
+                continue
+            due = mine & self._is_due(tracker, album, step_mm, effort)
+            done |= mine & clear & (tracks["views"] + due >= album.recipe.views)
+            if (last := due & done).any():
+                album.add_views(found, tracks.compress(last), frame.number)
+            if (early := due & ~done).any():
+                self._put_off.append(partial(album.add_views, found, tracks.compress(early), frame.number))
+            tracks["views"] += due
+        # Between items, belt is reported by the stretch: each report costs a write to the PLC and to the disk.
+        unreported_mm = position_mm - self._reported_mm
+        if (
+            tracker.gained_mm
+            and unreported_mm < self._settings.view_length_mm / 4
+            and not (done & ~tracks["closed"]).any()
+        ):
+            return Findings(found)
+        return replace(self._close(tracker, done), found=found)
+
+    def catch_up(self) -> None:
+        """Takes the last frame's views of the items that it did not finish: no command is waiting on those."""
+        while self._put_off:
+            self._put_off.pop()()
 
     def lose_sight(self) -> Findings:
         """Decides the items in view on the views that they have, while there is still time to eject them."""
+        self.catch_up()
         return self._close(self.tracker, self.tracker.tracks["views"] > 0) if self.tracker else Findings()
 
     def _close(self, tracker: Tracker, done: NDArray[np.bool_]) -> Findings:
-        tracks, sighted = tracker.tracks, []
+        tracks, sighted, self._reported_mm = tracker.tracks, [], tracker.position_mm
         crops: dict[int, Pixels] = {}
         for number, album in self._albums.items():
             mine = (tracks["stint"] == number) & ~tracks["closed"]
             if (closing := mine & done).any():
-                items = self._describe(tracks[closing], tracker, self._frame_number)
+                items = self._describe(tracks.compress(closing), tracker, self._frame_number)
                 scores, deciding = album.close(items)
                 sighted.append(Sighted(number, items, scores))
                 crops |= deciding
@@ -129,9 +153,8 @@ class Inspector:
             album.keep_only(tracks["id"][mine].tolist())
         return Findings(None, None, tuple(sighted), tuple(tracker.settle()), crops)
 
-    def _stint_at(self, positions_mm: NDArray[np.float64]) -> NDArray[np.intp]:
-        starts_mm = [stint.from_mm for stint in self._stints[1:]]
-        return np.searchsorted(starts_mm, positions_mm, side="right")
+    def _stint_at(self, position_mm: float) -> Stint:
+        return self._stints[bisect(self._stints, position_mm, 1, key=attrgetter("from_mm")) - 1]
 
     def _is_ours(self, tracks: Table) -> NDArray[np.bool_]:
         """Where cameras overlap, an item belongs to the one that sees the centre of its lane."""
@@ -142,16 +165,19 @@ class Inspector:
         return np.asarray((within_mm > 0) & (within_mm < self._settings.view_width_mm))
 
     def _is_due(self, tracker: Tracker, album: Album, step_mm: float, effort: Effort) -> NDArray[np.bool_]:
-        """Views are evenly spaced over one turn of the item, and bunch up only if it is about to leave."""
+        """Views are evenly spaced over one turn of an item, and bunch up only if it is about to leave.
+
+        All items have theirs in the same frames, which is far cheaper than a few in each. Cameras take turns.
+        """
         tracks, wanted = tracker.tracks, album.recipe.views
-        whole_for_mm = self._settings.view_length_mm - tracker.item.max_length_mm - step_mm
-        spacing_mm = min(self._line.belt.roll_mm or np.inf, whole_for_mm) / wanted
-        on_time = tracker.position_mm - tracks["first_seen_mm"] + step_mm / 2 >= tracks["views"] * spacing_mm
-        pressed = tracker.tracks["nose_mm"] < (
-            tracker.position_mm + (wanted - tracks["views"]) * step_mm - self._settings.view_length_mm
-        )
         allowed = wanted if effort == Effort.ALL_VIEWS else int(effort)
-        return np.asarray((tracks["box"] >= 0) & (tracks["views"] < allowed) & (on_time | pressed))
+        due = (tracks["box"] >= 0) & (tracks["views"] < allowed)
+        whole_for_mm = self._settings.view_length_mm - tracker.item.max_length_mm - step_mm
+        spacing_mm = max(min(self._line.belt.roll_mm or np.inf, whole_for_mm) / wanted, 1)
+        turn_mm = tracker.furthest_mm + spacing_mm * self._camera / len(self._line.cameras)
+        if wanted > 1 and turn_mm // spacing_mm <= (turn_mm - tracker.gained_mm) // spacing_mm:
+            due &= tracker.is_leaving((wanted - tracks["views"]) * step_mm)
+        return np.asarray(due)
 
     def _describe(self, tracks: Table, tracker: Tracker, frame_number: int) -> Table:
         items = np.zeros(len(tracks), SIGHTING)
@@ -161,15 +187,14 @@ class Inspector:
         items["lane"] = lanes_of(self._line, tracks["across_mm"])
         items["length_mm"] = tracks["tail_mm"] - tracks["nose_mm"]  # until a view measures it
         items["width_mm"] = tracks["right_mm"] - tracks["left_mm"]
-        items["doubt"] = np.select(
-            [tracks["sightings"] == 0, tracks["doubled"] * 2 >= tracks["sightings"], tracks["views"] == 0],
-            [Doubt.HALF_SEEN, Doubt.DOUBLE, Doubt.OVERLOAD],
-            Doubt.NONE,
-        )
+        doubts, half_seen = items["doubt"], tracks["sightings"] == 0
+        doubts[tracks["views"] == 0] = Doubt.OVERLOAD
+        doubts[tracks["doubled"] * 2 >= tracks["sightings"]] = Doubt.DOUBLE
+        doubts[half_seen] = Doubt.HALF_SEEN
         measure_room(items, tracker, self._line.lanes)
         # What was not seen of an item may lie on any side of what was.
         for low, high in (("nose_mm", "tail_mm"), ("left_mm", "right_mm")):
-            unseen_mm = np.maximum(tracker.item.max_length_mm - (items[high] - items[low]), 0)
-            items[low] -= unseen_mm * (tracks["sightings"] == 0)
-            items[high] += unseen_mm * (tracks["sightings"] == 0)
+            unseen_mm = np.maximum(tracker.item.max_length_mm - (items[high] - items[low]), 0) * half_seen
+            items[low] -= unseen_mm
+            items[high] += unseen_mm
         return items

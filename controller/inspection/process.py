@@ -1,6 +1,5 @@
 """The inspection process: feeds one camera's frames to an inspector, and reports to the link."""
 
-import gc
 import threading
 from collections.abc import Callable
 from dataclasses import replace
@@ -26,6 +25,7 @@ _MS = 1_000_000
 _ONE_VIEW_LAG_NS, _NO_VIEWS_LAG_NS, _DROP_LAG_NS = 70 * _MS, 120 * _MS, 170 * _MS
 """How old a frame may be before its items get fewer views, then none, and before it is dropped."""
 _STANDING_PERIOD_NS = 200 * _MS  # between looks at a belt that stands
+_REPORT_NS = 100 * _MS  # between reports that have no news
 _SAMPLE_WAIT_S = 0.1
 _BLIND_FRAMES = 3  # lost in a row, after which the items in view are decided on what there is
 
@@ -39,7 +39,7 @@ class _Inspection:
         self._assignment: Assignment | None = None  # the latest; the two below follow it between frames
         self._applied: Assignment | None = None
         self._inspector: Inspector | None = None
-        self._frames = self._frames_lost = self._looked_ns = 0
+        self._frames = self._frames_lost = self._looked_ns = self._sent_ns = 0
         self._number: int | None = None
         self._load = lru_cache(maxsize=4)(load_classifier)
         writer = Dialler(plan.writer, lambda message, peer: None)
@@ -139,7 +139,9 @@ class _Inspection:
             report = replace(report, in_view=int((~tracker.tracks["closed"]).sum()) + len(tracker.fringe))
             if tracker.slip_mm is not None:
                 report = replace(report, travel_mm=tracker.travel_mm, slip_mm=tracker.slip_mm)
-        self._send(report)
+        if report.sighted or report.spans or report.trouble or now_ns() - self._sent_ns > _REPORT_NS:
+            self._send(report)
+        inspector.catch_up()
 
     def _report_silence(self) -> None:
         with self._sampled:
@@ -176,6 +178,7 @@ class _Inspection:
         return Report(self._camera, session_uid, trouble, self._frames, self._frames_lost)
 
     def _send(self, report: Report) -> None:
+        self._sent_ns = now_ns()
         # Items in a lost report have no commands, so their belt must never be reported as inspected.
         if not self._link.send(report) and self._inspector:
             self._inspector.void()
@@ -188,7 +191,6 @@ def run_inspection(
     acquisition = Acquisition(opener, plan.line.cameras[camera])
     try:
         inspection = _Inspection(plan, camera, acquisition)
-        gc.freeze()
         watchdog = Watchdog()
         while not stop.is_set():
             watchdog.feed(now_ns())

@@ -5,7 +5,7 @@ import numpy as np
 from config.line import Lanes
 from controller.reach import lane_centres_mm
 from controller.records import Table
-from vision.tracking import Tracker
+from vision.tracking import Tracker, joined
 
 
 def measure_room(items: Table, tracker: Tracker, lanes: Lanes | None) -> None:
@@ -13,7 +13,7 @@ def measure_room(items: Table, tracker: Tracker, lanes: Lanes | None) -> None:
     if lanes is None:
         items["room_ahead_mm"] = items["room_behind_mm"] = np.inf
         return
-    others = np.concatenate([tracker.tracks, tracker.fringe])
+    others = joined(tracker.tracks, tracker.fringe)
     others["id"][len(tracker.tracks) :] = -1
     lane_mm = lane_centres_mm(lanes, items["lane"])[:, None]
     in_lane = (

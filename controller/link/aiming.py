@@ -29,72 +29,60 @@ def nozzles_under(items: Table, bar: Nozzles) -> tuple[NDArray[np.intp], NDArray
 
 class Aimer:
     def __init__(self, line: Line) -> None:
-        self._line = line
-        self._outlets = list(line.outlets.values())
+        self._counts_per_mm = line.encoder.counts_per_mm
+        outlets = list(line.outlets.values())
         self._safe = list(line.outlets).index(line.safe_outlet)
-        self._banks = np.cumsum([outlet.ejector is not None for outlet in self._outlets]) - 1
+        self._gate = outlets[self._safe]
+        self._bars = [(index, outlet.nozzles) for index, outlet in enumerate(outlets) if outlet.nozzles]
+        self._ejects = np.array([outlet.ejector is not None for outlet in outlets])
+        self._banks = np.where(self._ejects, self._ejects.cumsum() - 1, PASS)
+        if self._gate.gate:
+            self._banks[self._safe] = DIVERT
+        self._strokes = np.array([_stroke(line, outlet) for outlet in outlets])
 
     def aim(self, items: Table, centres_mm: Floats, trim_mm: float = 0) -> Table:
         """One command for each item. An item that its ejector cannot take alone goes to the safe outlet.
 
         `centres_mm` is where to aim along the belt, and `trim_mm` is added to every ejector's distance.
         """
-        commands = np.zeros(len(items), COMMAND)
-        commands["number"], commands["count"] = items["number"], 1
-        from_mm, length_mm = np.zeros(len(items)), np.zeros(len(items))
-        ejected = np.zeros(len(items), bool)
-        for index in np.unique(items["outlet"]).tolist():
-            outlet, chosen = self._outlets[index], items["outlet"] == index
-            if outlet.ejector is None:
-                continue
-            if bar := outlet.nozzles:
-                first, last = nozzles_under(items, bar)
-                beyond_mm = np.abs(items["across_mm"] - bar.first_mm - (bar.count - 1) * bar.pitch_mm / 2)
-                able = (beyond_mm < bar.count * bar.pitch_mm / 2) & (items["doubt"] != Doubt.HALF_SEEN)
-                first, last = np.maximum(first, 0), np.minimum(last, bar.count - 1)
-                at_mm, for_mm = items["nose_mm"], items["tail_mm"] - items["nose_mm"]
-            else:
-                at_mm, for_mm = _aim_in_lane(items, centres_mm, outlet)
-                able = self._is_alone(items, at_mm, outlet)
-                first = last = items["lane"].astype(np.intp) - 1
-            self._give_up(items, chosen & ~able)
-            chosen &= able
-            ejected |= chosen
-            commands["bank"][chosen] = self._banks[index]
-            commands["first"][chosen], commands["count"][chosen] = first[chosen], (last - first + 1)[chosen]
-            from_mm[chosen], length_mm[chosen] = at_mm[chosen] + outlet.distance_mm + trim_mm, for_mm[chosen]
+        outlets, doubts, position_mm = items["outlet"], items["doubt"], items["position_mm"]
+        nose_mm, tail_mm = items["nose_mm"], items["tail_mm"]
+        half_seen = doubts == Doubt.HALF_SEEN
+        unsure = half_seen | (doubts == Doubt.DOUBLE)  # its centre may be anywhere within what was seen
 
-        gate = self._outlets[self._safe]
-        diverted = (items["outlet"] == self._safe) & (gate.gate is not None)
-        commands["bank"][~ejected] = np.where(diverted, DIVERT, PASS)[~ejected]
-        from_mm[~ejected] = items["position_mm"][~ejected] + gate.distance_mm
-        # A clump or a half-seen item may have a centre anywhere within what was seen of it.
-        unsure = diverted & np.isin(items["doubt"], (Doubt.DOUBLE, Doubt.HALF_SEEN))
-        farthest_mm = np.maximum(
-            items["tail_mm"] - items["position_mm"], items["position_mm"] - items["nose_mm"]
-        )
-        length_mm[unsure] = 2 * farthest_mm[unsure]
-        commands["position"] = np.rint(from_mm * self._line.encoder.counts_per_mm)
-        commands["length"] = np.ceil(length_mm * self._line.encoder.counts_per_mm)
+        distance_mm, ahead_mm, behind_mm, share, length_mm = self._strokes[outlets].T
+        at_mm = np.where(np.isnan(share), centres_mm, nose_mm + share * (tail_mm - nose_mm))
+        offsets_mm = at_mm - position_mm
+        able = (items["room_ahead_mm"] + offsets_mm >= ahead_mm) & ~unsure
+        able &= items["room_behind_mm"] - offsets_mm >= behind_mm
+        first = last = items["lane"].astype(np.intp) - 1
+        for index, bar in self._bars:
+            mine = outlets == index
+            beyond_mm = np.abs(items["across_mm"] - bar.first_mm - (bar.count - 1) * bar.pitch_mm / 2)
+            able = np.where(mine, (beyond_mm < bar.count * bar.pitch_mm / 2) & ~half_seen, able)
+            low, high = nozzles_under(items, bar)
+            first = np.where(mine, np.maximum(low, 0), first)
+            last = np.where(mine, np.minimum(high, bar.count - 1), last)
+            at_mm, length_mm = np.where(mine, nose_mm, at_mm), np.where(mine, tail_mm - nose_mm, length_mm)
+
+        ejected = self._ejects[outlets]
+        if (unable := ejected & ~able).any():
+            outlets[unable], items["rule"][unable] = self._safe, -1
+            doubts[unable & (doubts == Doubt.NONE)] = Doubt.TOO_CLOSE
+            ejected &= able
+
+        commands = np.zeros(len(items), COMMAND)
+        commands["number"], commands["bank"] = items["number"], self._banks[outlets]
+        commands["first"], commands["count"] = first * ejected, (last - first) * ejected + 1
+        from_mm = np.where(ejected, at_mm + distance_mm + trim_mm, position_mm + self._gate.distance_mm)
+        whole_mm = 2 * np.maximum(tail_mm - position_mm, position_mm - nose_mm)
+        length_mm = np.where(ejected, length_mm, whole_mm * (unsure & (commands["bank"] == DIVERT)))
+        commands["position"] = np.rint(from_mm * self._counts_per_mm)
+        commands["length"] = np.ceil(length_mm * self._counts_per_mm)
         return commands
 
-    def _is_alone(self, items: Table, at_mm: Floats, outlet: Outlet) -> NDArray[np.bool_]:
-        ahead_mm, behind_mm = reach_mm(self._line, outlet)
-        offsets_mm = at_mm - items["position_mm"]
-        return np.asarray(
-            (items["room_ahead_mm"] + offsets_mm >= ahead_mm)
-            & (items["room_behind_mm"] - offsets_mm >= behind_mm)
-            & (items["doubt"] != Doubt.DOUBLE)
-            & (items["doubt"] != Doubt.HALF_SEEN)
-        )
 
-    def _give_up(self, items: Table, which: NDArray[np.bool_]) -> None:
-        items["outlet"][which], items["rule"][which] = self._safe, -1
-        items["doubt"][which & (items["doubt"] == Doubt.NONE)] = Doubt.TOO_CLOSE
-
-
-def _aim_in_lane(items: Table, centres_mm: Floats, outlet: Outlet) -> tuple[Floats, Floats]:
-    if paddles := outlet.paddles:
-        at_mm = items["nose_mm"] + paddles.aim * (items["tail_mm"] - items["nose_mm"])
-        return at_mm, np.full(len(items), paddles.dwell_mm)
-    return centres_mm, np.zeros(len(items))
+def _stroke(line: Line, outlet: Outlet) -> tuple[float, ...]:
+    """Its distance, its reach either way, the share along an item that it aims at if any, and its dwell."""
+    share, dwell_mm = (outlet.paddles.aim, outlet.paddles.dwell_mm) if outlet.paddles else (np.nan, 0)
+    return outlet.distance_mm, *reach_mm(line, outlet), share, dwell_mm

@@ -111,7 +111,8 @@ class Floor:
             self.loaded_mm = self.position_mm
 
     def _begin(self, session: Session, now_ns: int) -> None:
-        before = self.sorter
+        if before := self.sorter:
+            before.log_landings()
         self._outbox.begin(session)
         first_command = before.first_command + before.decided if before else 0
         stint = self._stint(self.in_force, -inf)

@@ -1,7 +1,6 @@
 """The link process: one event loop, which the channels and the PLC's poller feed."""
 
 import asyncio
-import gc
 import threading
 from contextlib import suppress
 
@@ -31,7 +30,6 @@ async def _run(plan: Plan, stop: threading.Event) -> None:
     inbox = _Inbox()
     writer = Dialler(plan.writer, inbox.deliver)
     listen(plan.link, inbox.deliver)
-    gc.freeze()
     # A fault of ours in any task ends the process, and the supervisor starts a sound one.
     async with asyncio.TaskGroup() as group:
         jobs = link.poller.run(), _serve(plan, link, writer, inbox), _keep_choice(plan, link)
@@ -103,6 +101,8 @@ async def _keep_time(link: Link, writer: Dialler, stop: threading.Event) -> None
     watchdog = Watchdog()
     while give_up_ns is None or (not link.outbox.is_empty and now_ns() < give_up_ns):
         watchdog.feed(now_ns())
+        if link.floor.sorter:
+            link.floor.sorter.log_landings()
         if give_up_ns is None:
             if stop.is_set():
                 link.close(now_ns())

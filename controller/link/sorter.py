@@ -35,11 +35,11 @@ class Sorter:
         self.stints: tuple[Stint, ...] = (stint,)
         self.trial: Trial | None = None
         self.pocket_mm: float | None = None
-        self.flight = Flight(line)
         self.first_command = first_command
         self.decided = 0
         self._line, self._plc, self._log = line, plc, log
-        self._aimer = Aimer(line)
+        self._aimer, self._flight = Aimer(line), Flight(line)
+        self._finished: list[tuple[NDArray[np.int64], NDArray[np.uint8]]] = []
         self._coverage = Coverage(len(line.cameras))
         self._gradings = {stint.number: (stint.job.file.recipe, self._grading(stint))}
         self._random = np.random.default_rng()
@@ -67,8 +67,17 @@ class Sorter:
         return routed
 
     def finish(self, commands: NDArray[np.int64], results: NDArray[np.uint8]) -> None:
+        if len(commands):
+            self._finished.append((commands, results))
+
+    def log_landings(self) -> None:
+        """Of all that has finished since the last call."""
+        if not self._finished:
+            return
+        commands, results = map(np.concatenate, zip(*self._finished, strict=True))
+        self._finished.clear()
         if (mine := commands >= self.first_command).any():
-            self._log(self.flight.land(commands[mine] - self.first_command, results[mine]))
+            self._log(self._flight.land(commands[mine] - self.first_command, results[mine]))
 
     def _decide(self, sighted: Sighted, time_ms: int) -> Routed:
         items, (recipe, grading) = sighted.items, self._gradings[sighted.stint]
@@ -85,7 +94,7 @@ class Sorter:
         commands = self._aimer.aim(items, centres_mm, self.trial.trim_mm if self.trial else 0)
         commands["number"] += self.first_command
         refused = self._plc.submit(commands)
-        self.flight.add(items)
+        self._flight.add(items)
         self._log(Decided(grading, items[list(ITEM.names or ())].astype(ITEM), sighted.scores))
         self.finish(refused, np.full(len(refused), Outcome.UNKNOWN, np.uint8))
 

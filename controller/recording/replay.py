@@ -37,6 +37,7 @@ def replay(
             yield findings.trouble
         sorter.pocket_mm = frame.pocket_mm
         sorter.take(Report(camera, sorter.uid, None, 0, 0, sighted=findings.sighted), 0, line.belt.speed_mm_s)
+        sorter.log_landings()
         yield from (event for event in events if isinstance(event, Decided))
         events.clear()
 

@@ -11,10 +11,9 @@ from config.plc import PlcSettings
 from plc import registers
 from plc.registers import COMMAND_HEAD, STATUS_HEAD, Beacon, Control, Fault, Flag, Kind, Result
 from plc.setup import BANK_STRIDE, Bank, Machine
-
-MACHINE_SETTINGS, BANK_SETTINGS = ([setting.name for setting in fields(part)] for part in (Machine, Bank))
 from simulator.plc_program import shipped_program
 
+MACHINE_SETTINGS, BANK_SETTINGS = ([setting.name for setting in fields(part)] for part in (Machine, Bank))
 MANUAL = (Path(__file__).parents[2] / "docs/plc.md").read_text(encoding="utf-8")
 CODES = (Kind, Result, Control, Beacon, Flag, Fault)
 
