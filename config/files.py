@@ -1,7 +1,10 @@
 """Reads a TOML file into a schema, and words each mistake with the file and the key."""
 
 import os
+import re
+import sys
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 
@@ -21,6 +24,9 @@ from pydantic_core import ErrorDetails
 from config.errors import InputError, suggest
 
 MAX_FILE_BYTES = 1_000_000
+_MISTAKES_SHOWN = 10
+# tomllib's time and memory grow with the square of a dotted key's parts: 80 kB of them take 6 GB.
+_DEEP_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){16}""")
 
 
 class BadKey(ValueError):
@@ -83,19 +89,27 @@ S = TypeVar("S", bound=Section)
 
 def read_text(path: Path) -> str:
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path} is over {MAX_FILE_BYTES:,} bytes, too large for a settings file.")
-        return path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it with the UTF-8 encoding.") from None
+    if len(text.encode()) > MAX_FILE_BYTES:
+        raise InputError(f"{path} is over {MAX_FILE_BYTES:,} bytes, too large for a settings file.")
+    return text
 
 
 def write_whole(path: Path, content: bytes) -> None:
     """After a crash or a power cut, the file is either as it was or complete."""
+    path = path.resolve()
     partial = path.with_name(f".{path.name}.partial")
     with partial.open("wb") as file:
+        if sys.platform != "win32":
+            with suppress(FileNotFoundError, PermissionError):  # a line file may hold a password
+                before = path.stat()
+                partial.chmod(before.st_mode)
+                os.chown(partial, before.st_uid, before.st_gid)
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
@@ -104,17 +118,23 @@ def write_whole(path: Path, content: bytes) -> None:
 
 def parse(schema: type[S], text: str, path: Path) -> S:
     """Validates `text` as if it were the file at `path`."""
+    too_deep = f"{path} nests its keys or its brackets too deeply."
+    if _DEEP_KEY.search(text):
+        raise InputError(too_deep)
     try:
         return schema.model_validate(tomllib.loads(text), context={"folder": path.parent})
-    except tomllib.TOMLDecodeError as error:
+    except ValidationError as error:
+        lines = [f"{path}: {_word(mistake)}" for mistake in error.errors()[:_MISTAKES_SHOWN]]
+        if (more := error.error_count() - len(lines)) > 0:
+            lines.append(f"{path} has {more:,} more mistakes.")
+        raise InputError("\n".join(lines)) from None
+    except ValueError as error:
         raise InputError(
             f"{path} is not valid TOML: {error}. Numbers take a decimal point and no unit, text goes in "
             "quotes, and a Windows path goes in single quotes."
         ) from None
     except RecursionError:
-        raise InputError(f"{path} nests its brackets too deeply.") from None
-    except ValidationError as error:
-        raise InputError("\n".join(f"{path}: {_word(mistake)}" for mistake in error.errors())) from None
+        raise InputError(too_deep) from None
 
 
 def _word(mistake: ErrorDetails) -> str:
@@ -126,5 +146,9 @@ def _word(mistake: ErrorDetails) -> str:
         return f"{key} {cause}"
     if mistake["type"] == "missing":
         return f"{key} is missing."
+    if mistake["type"] == "too_long" and isinstance(mistake["input"], dict | list):
+        return f"{key} has {len(mistake['input']):,} entries, and may have at most {mistake['ctx']['max_length']}."
+    if mistake["type"] == "list_type" and isinstance(mistake["input"], dict):
+        return f"{key} is a list of tables. Head each one [[{key}]], with double brackets."
     value = "" if isinstance(mistake["input"], dict | list) else f" is {mistake['input']!r}"
     return f"{key}{value}: {mistake['msg']}."

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from config.camera import CameraSettings
+from config.errors import InputError, suggest
 from config.files import AnyCase, FilePath, Name, Positive, Section, parse, read_text
 from config.geometry import check_geometry
 from config.outlets import Outlet, OutletKind
@@ -86,6 +87,15 @@ class Line(Section):
     def _check_geometry(self) -> Self:
         check_geometry(self)
         return self
+
+
+def pick_camera(line: Line, name: str | None) -> CameraSettings:
+    names = [camera.name for camera in line.cameras]
+    if name is None and len(names) > 1:
+        raise InputError(f"Say which camera with --camera: {', '.join(names)}.")
+    if name is not None and name not in names:
+        raise InputError(f'The line has no camera "{name}". {suggest(name, names)}')
+    return line.cameras[0 if name is None else names.index(name)]
 
 
 def load_line(path: Path) -> Line:

@@ -1,11 +1,22 @@
 """Checks that a recipe fits a line's outlets and a model's classes, and that each rule can match."""
 
 from collections.abc import Iterable, Mapping
+from math import inf
 
 from config.errors import InputError, suggest
 from config.files import BadKey
 from config.outlets import OutletKind
 from config.recipe import Attributes, Range, Recipe, RecipeFile, Rule
+
+_SCALES = {
+    "elongation": (1, inf),
+    "roundness": (0, 1),
+    "hue_deg": (0, 360),
+    "chroma": (0, inf),
+    "lightness": (0, 100),
+    "lobes": (1, inf),
+    "bare_tip": (0, 1),
+}
 
 
 def check_recipe(file: RecipeFile, outlets: Mapping[str, OutletKind] | None, attributes: Attributes) -> None:
@@ -14,6 +25,7 @@ def check_recipe(file: RecipeFile, outlets: Mapping[str, OutletKind] | None, att
         if outlets is not None:
             _check_outlets(file.recipe, outlets)
         _check_classes(file.recipe, attributes)
+        _check_scales(file.recipe)
         _check_order(file.recipe)
     except BadKey as error:
         raise InputError(f"{file.path}: {error.key} {error}") from None
@@ -51,6 +63,17 @@ def _check_classes(recipe: Recipe, attributes: Attributes) -> None:
                 f"{key}.confidence",
                 f"can never match: below `min_confidence` ({recipe.min_confidence:g}) an item is uncertain.",
             )
+
+
+def _check_scales(recipe: Recipe) -> None:
+    """A share typed as a percentage would otherwise let every item past its rule, unnoticed."""
+    for number, rule in enumerate(recipe.rules, 1):
+        for name, limit in rule.limits.items():
+            least, most = _SCALES.get(name, (0, recipe.item.max_length_mm))
+            if limit.high <= least or limit.low > most:
+                scale = f"{least:g} or more" if most == inf else f"from {least:g} to {most:g}"
+                why = "" if name in _SCALES else ", since anything over `item.max_length_mm` is a double"
+                raise BadKey(f"rules[{number}].{name}", f"can never match: it is always {scale}{why}.")
 
 
 def _check_order(recipe: Recipe) -> None:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import median
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from config.camera import CameraSettings
 from config.clock import now_ns
 from config.errors import InputError
-from config.line import Line
+from config.line import load_line
 from config.recipe import Recipe, load_recipe
 from controller.budget import fullest_rate, margin_ms
 from controller.channel import Unreachable
@@ -41,13 +42,17 @@ class Finding:
 class Checkup:
     """`items_per_s` is the rate to check for. By default, the belt is as full as it can be."""
 
-    def __init__(self, line: Line, items_per_s: float | None, tell: Callable[[Finding], None]) -> None:
-        self._line, self._tell = line, tell
+    def __init__(self, line_file: Path, items_per_s: float | None, tell: Callable[[Finding], None]) -> None:
+        line = load_line(line_file)
+        self._file, self._line, self._tell = line_file, line, tell
         self._recipe: Recipe = load_recipe(line.recipe).recipe
         self._rate = items_per_s or fullest_rate(line, self._recipe.item)
 
     def run(self) -> None:
-        for path in sorted({self._line.recipe, *self._line.recipe.parent.glob("*.toml")}):
+        with self._about(self._file.name) as say:
+            say(True, f"It describes a {self._line.machine} with {len(self._line.outlets)} outlets.")
+        beside = self._line.recipe.parent.glob("[!.]*.toml")
+        for path in sorted({self._line.recipe, *(p for p in beside if p.resolve() != self._file.resolve())}):
             with self._about(f"recipe {path.name}") as say:
                 job = check_job(load_recipe(path), self._line, simulated=False)
                 say(True, f"It fits the line and {job.model_name or 'needs no model'}.")

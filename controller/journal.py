@@ -1,6 +1,7 @@
 """The controller's own log, and its word to systemd."""
 
 import atexit
+import io
 import json
 import logging
 import os
@@ -22,11 +23,19 @@ class _JsonLines(logging.Formatter):
         return json.dumps(entry, ensure_ascii=False)
 
 
+def speak_utf8() -> None:
+    """Output that is redirected on Windows would be in a code page, which lacks most of the world's letters."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
 def start_journal(level: int) -> None:
     """To standard error: sentences on a terminal, and otherwise one JSON object a line."""
     logging.getLogger("controller").setLevel(level)
     if logging.getLogger().hasHandlers():
         return
+    speak_utf8()
     handler = logging.StreamHandler()
     readable = logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%H:%M:%S")
     handler.setFormatter(readable if sys.stderr.isatty() else _JsonLines())
@@ -37,7 +46,6 @@ def start_journal(level: int) -> None:
     atexit.register(listener.stop)
     logging.raiseExceptions = False
     logging.basicConfig(handlers=[QueueHandler(waiting)], format="%(message)s")
-    logging.getLogger("controller").setLevel(level)
 
 
 def tell_systemd(word: str) -> None:

@@ -1,12 +1,12 @@
 """The `sortline` command: lists the commands, and turns a user's mistake into a message."""
 
-import io
 import sys
 
 import typer
 
 from config.errors import InputError
 from controller.channel import Unreachable
+from controller.journal import speak_utf8
 from sortline.commands.backup import backup
 from sortline.commands.calibrate import calibrate
 from sortline.commands.check import check
@@ -26,6 +26,8 @@ from sortline.commands.simulate import simulate
 from sortline.commands.train import train
 from sortline.commands.users import users
 
+_BAD_PATH = FileExistsError, FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError
+
 app = typer.Typer(
     help="Runs a produce-sorting line: cameras in, ejector commands out, every item logged.",
     no_args_is_help=True,
@@ -33,11 +35,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-
-@app.callback()
-def _commands() -> None:
-    pass
 
 
 app.command()(demo)
@@ -61,15 +58,17 @@ app.command()(replay)
 
 
 def main() -> None:
-    if isinstance(
-        sys.stdout, io.TextIOWrapper
-    ):  # a console that lacks a name's letters must not end the command
-        sys.stdout.reconfigure(errors="backslashreplace")
+    speak_utf8()
     try:
         app()
     except InputError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)
+        _fail(error, 2)
+    except _BAD_PATH as error:
+        _fail(f"{error.filename} cannot be used: {error.strerror}." if error.filename else error, 2)
     except (Unreachable, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(1)
+        _fail(error, 1)
+
+
+def _fail(why: object, code: int) -> None:
+    print(f"Error: {why}", file=sys.stderr)
+    sys.exit(code)

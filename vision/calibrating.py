@@ -10,7 +10,7 @@ import numpy as np
 
 from config.camera import CameraSettings
 from config.editing import with_values
-from config.errors import InputError, suggest
+from config.errors import InputError
 from config.files import parse, read_text, write_whole
 from config.line import Line, load_line
 from vision.background import STANDS_OUT, Background, learn_background
@@ -31,24 +31,15 @@ _LEAST_WHITE = 60
 _FRAME_WAIT_S = 5
 
 
-def pick_camera(line: Line, name: str | None) -> CameraSettings:
-    names = [camera.name for camera in line.cameras]
-    if name is None and len(names) > 1:
-        raise InputError(f"Say which camera with --camera: {', '.join(names)}.")
-    if name is not None and name not in names:
-        raise InputError(f'The line has no camera "{name}". {suggest(name, names)}')
-    return line.cameras[0 if name is None else names.index(name)]
-
-
 def take_picture(settings: CameraSettings) -> Pixels:
     """Free-running, since the PLC sends no trigger while the belt stands."""
     try:
         with closing(open_camera(settings.changed(trigger="free"))) as camera:
             frame = camera.read(_FRAME_WAIT_S)
     except CameraError as error:
-        raise InputError(f"{error} If the line is running, stop it first.") from None
+        raise ConnectionError(f"{error} If the line is running, stop it first.") from None
     if frame is None:
-        raise InputError(f"{settings.name} sent no frame in {_FRAME_WAIT_S} s.")
+        raise ConnectionError(f"{settings.name} sent no frame in {_FRAME_WAIT_S} s.")
     return to_rgb(frame)
 
 
@@ -90,12 +81,9 @@ def calibrate_camera(
 
     calibration = before.changed(**learned)
     text = _with_keys(line_path, line.cameras.index(camera), keys)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        save_calibration(calibration, path)
-        write_whole(line_path.resolve(), text.encode())
-    except OSError as error:
-        raise InputError(f"{error.filename} cannot be written: {error.strerror}.") from None
+    path.parent.mkdir(parents=True, exist_ok=True)
+    save_calibration(calibration, path)
+    write_whole(line_path, text.encode())
     return keys | {"calibration": str(path)} | calibration.model_dump(exclude={"version", "belt"})
 
 

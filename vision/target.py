@@ -48,10 +48,7 @@ def draw_target() -> Image.Image:
 def write_target(path: Path) -> None:
     if path.suffix.lower() != ".pdf":
         raise InputError(f"{path} must end in .pdf, so that it prints at its true size.")
-    try:
-        draw_target().convert("1", dither=Image.Dither.NONE).save(path, resolution=25.4 * _PRINT_PX_PER_MM)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+    draw_target().convert("1", dither=Image.Dither.NONE).save(path, resolution=25.4 * _PRINT_PX_PER_MM)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Records one camera. It only reads from the PLC, so it can start nothing and fire nothing."""
 
 import asyncio
-import shutil
 import threading
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,6 +13,7 @@ from config.clock import now_ns
 from config.errors import InputError
 from config.line import Line
 from controller.inspection.odometer import Odometer
+from controller.log.files import free_bytes
 from controller.reports import sample_belt
 from plc.belt import Belt
 from plc.blocks import WrongProgram, unpack_status
@@ -50,9 +50,11 @@ def record(
         recorder = _Recorder(line, acquisition, writer, disk)
         try:
             asyncio.run(recorder.run(seconds, stop))
-        except (InputError, LinkError, WrongProgram) as error:
+        except (InputError, LinkError, WrongProgram, ConnectionError) as error:
             kept = f" The frames until then are in {folder}." if recorder.last_mm is not None else ""
-            raise InputError(f"{error}{kept}") from None
+            raise (InputError if isinstance(error, InputError) else ConnectionError)(
+                f"{error}{kept}"
+            ) from None
     recorder.check_writes()
     if recorder.last_mm is None:
         raise InputError(
@@ -62,10 +64,7 @@ def record(
 
 
 def _check_room(folder: Path, needed: int) -> None:
-    free = shutil.disk_usage(
-        next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    ).free
-    if needed + _SPARE_BYTES > free:
+    if needed + _SPARE_BYTES > (free := free_bytes(folder)):
         raise InputError(
             f"The recording needs {needed / 1e9:,.1f} GB, and {_SPARE_BYTES / 1e9:g} GB to spare, but the "
             f"disk of {folder} has {free / 1e9:,.1f} GB free. Lower --seconds."
@@ -95,9 +94,11 @@ class _Recorder:
                 await self._sample(connection)
                 latest = self._odometer.latest
                 if now_ns() - (latest.time_ns if latest else started_ns) > _SILENT_NS:
-                    raise InputError(not_running(self._line.plc))
+                    raise LinkError(not_running(self._line.plc))
                 if trouble := self._acquisition.trouble:
-                    raise InputError(f"{trouble} If `sortline run` is using the camera, stop that first.")
+                    raise ConnectionError(
+                        f"{trouble} If `sortline run` is using the camera, stop that first."
+                    )
                 while frame := self._acquisition.take(0):
                     self._unplaced.append(frame)
                     until_ns = until_ns or now_ns() + seconds * 1e9
@@ -117,7 +118,7 @@ class _Recorder:
         self._belt = self._belt or Belt(head, received_ns, round(self._line.plc.scan_ms * 1000))
         status = self._belt.status(head, asked_ns, received_ns)
         if status.faults & POSITION_FAULTS or self._boot not in (None, status.boot):
-            raise InputError("The PLC has lost the belt's position. Check the encoder, and reset the line.")
+            raise LinkError("The PLC has lost the belt's position. Check the encoder, and reset the line.")
         self._boot = status.boot
         self._odometer.add(sample_belt(self._line, "", status))
 

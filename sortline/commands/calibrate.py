@@ -31,8 +31,8 @@ def calibrate(
 
     Example: sortline calibrate line.toml
     """
-    from config.line import load_line
-    from vision.calibrating import Picture, calibrate_camera, pick_camera, take_picture
+    from config.line import load_line, pick_camera
+    from vision.calibrating import Picture, calibrate_camera, take_picture
     from vision.photos import load_photo
     from vision.target import write_target
 

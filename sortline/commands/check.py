@@ -13,7 +13,6 @@ def check(line_file: LineFile, rate: Rate = None, as_json: Json = False) -> None
 
     Example: sortline check my-line/line.toml --rate 250
     """
-    from config.line import load_line
     from controller.checkup import Checkup, Finding
 
     findings: list[Finding] = []
@@ -23,9 +22,7 @@ def check(line_file: LineFile, rate: Rate = None, as_json: Json = False) -> None
         if not as_json:
             print(f"{'ok' if finding.good else 'FAIL':4}  {finding.subject}: {finding.text}", flush=True)
 
-    line = load_line(line_file)
-    tell(Finding(line_file.name, True, f"It describes a {line.machine} with {len(line.outlets)} outlets."))
-    Checkup(line, rate, tell).run()
+    Checkup(line_file, rate, tell).run()
     if as_json:
         print(json.dumps([asdict(finding) for finding in findings]))
     if not all(finding.good for finding in findings):

@@ -22,10 +22,9 @@ def record(
 
     Example: sortline record my-line/line.toml --out monday --seconds 20
     """
-    from config.line import load_line
+    from config.line import load_line, pick_camera
     from controller.recording import recorder
     from sortline.stopping import stop_signal
-    from vision.calibrating import pick_camera
     from vision.cameras import open_camera
 
     if not 0 < seconds <= 3600:

@@ -25,12 +25,11 @@ def replay(
     from rich.console import Console
     from rich.progress import Progress
 
-    from config.line import load_line
+    from config.line import load_line, pick_camera
     from config.recipe import load_recipe
     from controller.recording import replay as replaying
     from controller.reports import Trouble
     from controller.resume import starting_recipe
-    from vision.calibrating import pick_camera
     from vision.cameras.recording import Recording, recorded_camera
 
     line = load_line(line_file)

@@ -196,8 +196,8 @@ def test_record_says_why_it_has_nothing_and_leaves_no_folder(line_file, tomatoes
         with pytest.raises(InputError, match=r"GB free\. Lower --seconds"):
             attempt(1e9)
         feed.unplug()
-        with pytest.raises(InputError, match="cable"):
+        with pytest.raises(ConnectionError, match="cable"):
             attempt(1)
-    with pytest.raises(InputError, match="cannot be reached"):
+    with pytest.raises(ConnectionError, match="cannot be reached"):
         attempt(1)
     assert not (tmp_path / "out").exists()

@@ -1,12 +1,13 @@
 """Line files and recipes, as people type them."""
 
 import re
+import sys
 from pathlib import Path
 
 import pytest
 
 from config.errors import InputError
-from config.files import MAX_FILE_BYTES
+from config.files import MAX_FILE_BYTES, write_whole
 from config.line import load_line
 from config.matching import check_recipe
 from config.recipe import MAX_RULES, load_recipe
@@ -82,6 +83,7 @@ def test_ordinary_variations_give_the_same_line(folder, retype):
         ("mm_per_px = 0.25", "mm_per_px = 0,25", "Numbers take a decimal point"),
         ("mm_per_px = 0.25", 'mm_per_px = "0,25"', "cameras[1].mm_per_px is '0,25'"),
         ("mm_per_px = 0.25", "mm_per_px = nan", "cameras[1].mm_per_px is nan"),
+        ("[[cameras]]", "[cameras]", "Head each one [[cameras]]"),
         ("count = 8", "count = true", "lanes.count cannot be true or false"),
         ("counts_per_mm = 10", "", "encoder.counts_per_mm is missing"),
         ("recipes/tomato", r"recipes\tomato", "recipe has a control character in it"),
@@ -104,6 +106,9 @@ def test_a_mistake_in_the_line_file_is_named_with_its_file_and_key(folder, old, 
         ('class = "deformed"', 'class = "Cracked"', 'rules[2] ("misshapen") can never match'),
         ("{ min = 25 }", "{ min = 25, max = 20 }", "rules[4].diameter_mm.min is 25, not below"),
         ("hue_deg = { min = 65 }", "confidence = { min = 90 }", "Write 90% as 0.9"),
+        ("hue_deg = { min = 65 }", "bare_tip = { min = 8 }", "can never match: it is always from 0 to 1."),
+        ("hue_deg = { min = 65 }", "elongation = { max = 0.8 }", "it is always 1 or more."),
+        ("{ min = 25 }", "{ min = 250 }", "rules[4].diameter_mm can never match: it is always from 0 to 36"),
         ('name = "small"', 'name = "large"', 'rules[5].name is "large" again'),
     ],
 )
@@ -122,9 +127,22 @@ def test_files_past_the_limits_are_refused(folder):
         (text + rules, "at most 200"),
         (text + "#" * MAX_FILE_BYTES, "too large"),
         ("a = " + "[" * 100_000, "too deeply"),
+        ("a." * 2000 + "a = 1", "too deeply"),
+        ("[" + "'a' . \"b\"." * 2000 + "c]", "too deeply"),
+        ("a = " + "1" * 5000, "not valid TOML"),
+        ("rules = [" + "{}," * 100 + "]", r"has \d+ more mistakes"),
     ]:
         path.write_text(content)
         with pytest.raises(InputError, match=message):
             load_recipe(path)
     with pytest.raises(InputError, match="cannot be read"):
         load_line(Path("nowhere.toml"))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such modes")
+def test_a_rewritten_line_file_stays_private_and_stays_linked(folder):
+    (folder / "line.toml").chmod(0o600)
+    (folder / "link.toml").symlink_to("line.toml")
+    write_whole(folder / "link.toml", b"new")
+    assert (folder / "line.toml").read_bytes() == b"new"
+    assert (folder / "line.toml").stat().st_mode & 0o777 == 0o600
