@@ -19,11 +19,12 @@ from statistics import median
 import psutil
 
 from config.clock import now_ns
-from controller.log.database import FILE_NAME, Log, open_log
+from controller.log.database import Log, open_log
 from controller.log.export import csv_chunks
 from controller.log.filters import Filter
 from controller.log.folder import prepare
 from controller.log.forwarder import run_forwarder
+from controller.log.sqlite import FILE_NAME
 from controller.records import Covered
 from tests.log.postgres import Postgres
 from tests.log.processes import RunningWriter, until

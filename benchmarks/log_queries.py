@@ -21,7 +21,7 @@ import numpy as np
 from config.clock import now_ns
 from config.recipe import parse_recipe
 from controller.log.changes import submit
-from controller.log.database import FILE_NAME, Log, open_log
+from controller.log.database import Log, open_log
 from controller.log.export import csv_chunks
 from controller.log.filters import Filter, Scope
 from controller.log.labels import SetLabel, least_certain
@@ -30,6 +30,7 @@ from controller.log.reports import lot_report, period_report
 from controller.log.results import Page
 from controller.log.schema import BLOCK_ITEMS, MINUTE_MS
 from controller.log.search import choices, search
+from controller.log.sqlite import FILE_NAME
 from controller.log.totals import totals, trend
 from controller.log.whatif import what_if
 from controller.records import Doubt, Lot, Outcome, StateChanged

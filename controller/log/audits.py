@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from config.errors import InputError
 from config.outlets import OutletKind
 from config.recipe import MEASURES, Recipe, parse_recipe
+from controller.log.blocks import touch
 from controller.log.changes import Change, Entry, submit
 from controller.log.database import Log, NotFound
 from controller.log.encoding import from_whole, unpack_scores
@@ -30,7 +31,6 @@ from controller.log.queries import (
     valid_key,
 )
 from controller.log.results import Audit, Item, LotAudit, OutletAudit, Rate
-from controller.log.rows import touch
 from controller.log.schema import (
     SCALES,
     audited,

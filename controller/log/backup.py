@@ -6,8 +6,8 @@ from contextlib import closing
 from pathlib import Path
 
 from config.errors import InputError
-from controller.log.database import FILE_NAME
 from controller.log.files import free_bytes, new_file
+from controller.log.sqlite import FILE_NAME, connect
 
 
 def back_up(folder: Path, target: Path) -> None:
@@ -29,7 +29,7 @@ def back_up(folder: Path, target: Path) -> None:
 def _copy(source: Path, target: Path) -> None:
     target.touch(source.stat().st_mode & 0o777)  # it holds password hashes, so no wider than the log
     with (
-        closing(sqlite3.connect(f"{source.absolute().as_uri()}?mode=ro", uri=True)) as log,
+        closing(connect(source, writes=False)) as log,
         closing(sqlite3.connect(target)) as copy,
     ):
         log.backup(copy)

@@ -1,6 +1,8 @@
 """Changes that people make, how they reach the one connection that writes, and the trail that they leave."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from uuid import uuid4
@@ -12,11 +14,13 @@ from config.clock import utc_ms
 from config.errors import InputError
 from controller import channel
 from controller.log import schema
-from controller.log.database import FILE_NAME, Log, reachable, sqlite_engine
+from controller.log.database import Log, reachable, sqlite_engine
 from controller.log.folder import write_lock
 from controller.log.queries import limited, records, valid_id
 from controller.log.results import TrailEntry
+from controller.log.sqlite import FILE_NAME
 from controller.log.transaction import Transaction
+from controller.records import Note
 
 _ADDRESS_FILE = "writer.address"
 _TIMEOUT_S = 5
@@ -45,16 +49,13 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Note(Change):
-    """Records in the trail something done outside the log, such as starting the line."""
+class Mention(Change):
+    """Only the entry, for something done outside the log."""
 
-    action: str
-    subject: str
-    before: str | None = None
-    after: str | None = None
+    entry: Entry
 
     def make(self, transaction: Transaction) -> Entry:
-        return Entry(self.action, self.subject, self.before, self.after)
+        return self.entry
 
 
 def submit(log: Log, change: Change) -> None:
@@ -82,8 +83,11 @@ def apply(transaction: Transaction, change: Change) -> None:
     if transaction.execute(sa.select(schema.trail.c.id).filter_by(uid=change.uid)).first():
         return
     if entry := change.make(transaction):
-        who = {"uid": change.uid, "time_ms": change.time_ms, "by": change.by}
-        transaction.execute(schema.trail.insert(), vars(entry) | who)
+        leave_note(transaction, Note(change.uid, change.time_ms, change.by, **vars(entry)))
+
+
+def leave_note(transaction: Transaction, note: Note) -> None:
+    transaction.execute(schema.trail.insert(), vars(note))
 
 
 def trail(log: Log, limit: int = 100, cursor: int | None = None) -> list[TrailEntry]:
@@ -99,13 +103,19 @@ def as_text(value: object) -> str | None:
     return None if value is None else json.dumps(value, ensure_ascii=False)
 
 
-def publish_address(folder: Path, address: channel.Address | None) -> None:
+@contextmanager
+def published(folder: Path, address: channel.Address) -> Iterator[None]:
     """Tells commands where the running writer is. The file holds the run's key, so it is private."""
     file = folder / _ADDRESS_FILE
-    file.unlink(missing_ok=True)
-    if address:
+    with suppress(OSError):  # on a full disk the link must still be told so
+        file.unlink(missing_ok=True)
         file.touch(0o600, exist_ok=False)
         file.write_text(json.dumps([address.name, address.key.hex()]), encoding="utf-8")
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            file.unlink()
 
 
 def _writer_address(folder: Path) -> channel.Address | None:

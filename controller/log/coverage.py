@@ -6,7 +6,7 @@ from uuid import uuid4
 
 import sqlalchemy as sa
 
-from controller.log.schema import coverage, gaps, sessions, states
+from controller.log.schema import gaps, states
 from controller.log.transaction import Transaction
 from controller.records import Covered, Session
 
@@ -15,9 +15,9 @@ _CREEP_MM = 10_000
 """The belt may roll back, but not this far: it has gone forwards round the encoder's range."""
 _ROUNDING_MM = 1e-3
 
-_REACHES = sa.select(coverage, sessions.c.plc_boot, sessions.c.counts_per_mm).join(
-    sessions, sessions.c.uid == coverage.c.session_uid
-)
+_REACHES = """SELECT camera, session_uid, to_mm, time_ms, speed_mm_s, plc_boot, counts_per_mm
+    FROM coverage JOIN sessions ON uid = session_uid"""
+_SAVE = "REPLACE INTO coverage (camera, session_uid, to_mm, time_ms, speed_mm_s) VALUES (?, ?, ?, ?, ?)"
 
 
 class _Reach(NamedTuple):
@@ -33,7 +33,7 @@ class _Reach(NamedTuple):
 def cover(transaction: Transaction, session: Session, stretches: Sequence[Covered]) -> None:
     if not stretches:
         return
-    reaches = {row.camera: _Reach(*row) for row in transaction.execute(_REACHES)}
+    reaches = {row[0]: _Reach(*row) for row in transaction.sqlite.execute(_REACHES)}
     for stretch in stretches:
         to_mm = stretch.to_mm
         if last := reaches.get(stretch.camera):
@@ -42,9 +42,7 @@ def cover(transaction: Transaction, session: Session, stretches: Sequence[Covere
                 to_mm = max(to_mm, last.to_mm)
         reach = (stretch.camera, session.uid, to_mm, stretch.time_ms, stretch.speed_mm_s)
         reaches[stretch.camera] = _Reach(*reach, session.plc_boot, session.counts_per_mm)
-    transaction.save(
-        coverage, [{c.key: getattr(reach, c.key) for c in coverage.c} for reach in reaches.values()]
-    )
+    transaction.sqlite.executemany(_SAVE, [reach[:5] for reach in reaches.values()])
 
 
 def _log_any_gap(transaction: Transaction, session: Session, last: _Reach, stretch: Covered) -> None:

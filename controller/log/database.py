@@ -3,20 +3,26 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 import sqlalchemy as sa
-from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
+from sqlalchemy.exc import (
+    ArgumentError,
+    DBAPIError,
+    InterfaceError,
+    InternalError,
+    OperationalError,
+    ProgrammingError,
+)
 
 from config.errors import InputError
 from config.storage import DatabaseSettings
 from controller.channel import Unreachable
-from controller.log.schema import FORMAT
+from controller.log.formats import FORMAT, FORMAT_TABLE, known_format
+from controller.log.sqlite import FILE_NAME, connect, worded
 
-FILE_NAME = "sortline.db"
-PAGE_BYTES = 8192
-WAL_BYTES = 32_000_000
 _PLANT_TIMEOUT_S = 5
 
 
@@ -82,7 +88,7 @@ def open_log(place: Path | str) -> Log:
         if found is None:
             raise InputError(f"{log.name} holds no log yet. Run a line first.")
         if found != FORMAT:
-            raise InputError(f"{log.name} is in an older format. Start the line once, to upgrade it.")
+            raise InputError(f"{log.name} is in an older format. Start a line on it once, to upgrade it.")
     except BaseException:
         log.close()
         raise
@@ -91,49 +97,34 @@ def open_log(place: Path | str) -> Log:
 
 def stored_format(connection: sa.Connection, name: str) -> str | None:
     """None for an empty database. Refuses one from a newer release."""
-    if not sa.inspect(connection).has_table("alembic_version"):
+    if not sa.inspect(connection).has_table(FORMAT_TABLE):
         return None
-    found: str | None = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
-    if found and found > FORMAT:
-        raise InputError(
-            f"{name} is in format {found}, from a newer release of sortline. This one reads up to {FORMAT}. "
-            "Upgrade sortline, or restore the backup made before that upgrade."
-        )
-    return found
+    return known_format(connection.exec_driver_sql(f"SELECT * FROM {FORMAT_TABLE}").scalar_one(), name)
 
 
 @contextmanager
 def reachable(name: str) -> Iterator[None]:
     """Words the database's failures for a user, without the statement or its values."""
-    try:
-        yield
-    except DBAPIError as error:
-        cause = " ".join(str(error.orig).split())
-        if type(error.orig) is sqlite3.DatabaseError:
-            raise InputError(f"{name} is damaged or is not a log: {cause}. Restore a backup.") from None
-        if isinstance(error, OperationalError | InterfaceError) or error.connection_invalidated:
-            raise Unreachable(f"{name}: {cause}") from None
-        raise
+    with worded(name):
+        try:
+            yield
+        except DBAPIError as error:
+            if isinstance(error.orig, sqlite3.Error):
+                raise error.orig from None
+            # The last two are a standby that takes no writes, and a role with no right to the tables.
+            refusals = (OperationalError, InterfaceError, InternalError, ProgrammingError)
+            if isinstance(error, refusals) or error.connection_invalidated:
+                raise Unreachable(f"{name}: {' '.join(str(error.orig).split())}") from None
+            raise
 
 
 def sqlite_engine(file: Path, writes: bool) -> sa.Engine:
-    def connect() -> sqlite3.Connection:
-        uri = f"{file.absolute().as_uri()}?mode={'rwc' if writes else 'ro'}"
-        connection = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
-        try:
-            if writes:
-                connection.executescript(
-                    f"PRAGMA page_size={PAGE_BYTES}; PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;"
-                    f"PRAGMA journal_size_limit={WAL_BYTES}; PRAGMA secure_delete=FAST;"
-                    "PRAGMA busy_timeout=500"
-                )
-        except sqlite3.Error:
-            connection.close()
-            raise
-        return connection
-
     engine = sa.create_engine(
-        "sqlite://", creator=connect, poolclass=sa.QueuePool, max_overflow=-1, hide_parameters=True
+        "sqlite://",
+        creator=partial(connect, file, writes),
+        poolclass=sa.QueuePool,
+        max_overflow=-1,
+        hide_parameters=True,
     )
 
     @sa.event.listens_for(engine, "begin")

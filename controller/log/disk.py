@@ -4,10 +4,11 @@ import sqlalchemy as sa
 
 from config.storage import DatabaseSettings
 from controller.log import pictures, schema
-from controller.log.database import FILE_NAME, PAGE_BYTES, open_log
+from controller.log.database import open_log
 from controller.log.files import free_bytes
 from controller.log.queries import in_block, is_kept
 from controller.log.schema import MINUTE_MS, blocks, item_rows
+from controller.log.sqlite import FILE_NAME, PAGE_BYTES
 from controller.log.transaction import Transaction, counter
 
 DAY_MS = 86_400_000

@@ -10,9 +10,11 @@ from config.clock import utc_ms
 from config.errors import InputError
 from controller.channel import Unreachable
 from controller.log.backup import back_up
-from controller.log.database import FILE_NAME, reachable, sqlite_engine, stored_format
-from controller.log.schema import FORMAT
+from controller.log.formats import FORMAT, FORMAT_TABLE, known_format
+from controller.log.sqlite import FILE_NAME, opened
 
+EMPTY_LOG = Path(__file__).with_name("empty.sql")
+"""What the revisions build, as a script that needs no Alembic."""
 _WRITER_WAIT_S = 10
 _PRIVATE = 0o750  # the log holds password hashes
 
@@ -56,15 +58,12 @@ def prepare(folder: Path) -> None:
 
 def _upgrade(folder: Path) -> None:
     file = folder / FILE_NAME
-    engine = sqlite_engine(file, writes=True)
-    try:
-        with reachable(str(file)), engine.begin() as connection:
-            found = stored_format(connection, str(file))
-            if found != FORMAT:
-                from controller.log.migrations import migrate  # Alembic is slow to load
+    with opened(folder, writes=True) as log:
+        if not log.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [FORMAT_TABLE]).fetchone():
+            log.executescript(EMPTY_LOG.read_text(encoding="utf-8"))
+        found = known_format(log.execute(f"SELECT * FROM {FORMAT_TABLE}").fetchone()[0], str(file))
+    if found != FORMAT:
+        from controller.log.migrations import migrate_file  # Alembic is slow to load
 
-                if found:
-                    back_up(folder, folder / f"sortline-format-{found}-{utc_ms()}.db")
-                migrate(connection)
-    finally:
-        engine.dispose()
+        back_up(folder, folder / f"sortline-format-{found}-{utc_ms()}.db")
+        migrate_file(file)

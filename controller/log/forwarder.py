@@ -6,18 +6,20 @@ it shares. Sending it again changes nothing, so after any failure the forwarder 
 
 import logging
 import threading
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import sqlalchemy as sa
-from sqlalchemy.exc import ProgrammingError
 
 from config.clock import now_ns, utc_ms
 from config.errors import InputError
 from config.storage import DatabaseSettings
-from controller.channel import Unreachable
+from controller.channel import Unreachable, ask
 from controller.log import plant
 from controller.log.changes import Change, submit
 from controller.log.database import Log, open_log, reachable
+from controller.log.health import FORWARDER_TELLS_MS, Forwarding
 from controller.log.schema import blocks, counters, metadata
 from controller.log.transaction import Transaction, counter
 from controller.plan import Plan
@@ -32,10 +34,16 @@ _AS_THEY_ARE = [
 
 
 def run_forwarder(plan: Plan, stop: threading.Event) -> None:
-    forward(plan.line.name, plan.line.database, stop)
+    told, due_ns = None, 0
+    for trouble in forward(plan.line.name, plan.line.database, stop):
+        if trouble != told or now_ns() > due_ns:
+            with suppress(Unreachable):  # the writer passes it on to the link, which raises the alarm
+                ask(plan.writer, Forwarding(trouble))
+                told, due_ns = trouble, now_ns() + FORWARDER_TELLS_MS * 1_000_000
 
 
-def forward(line: str, settings: DatabaseSettings, stop: threading.Event) -> None:
+def forward(line: str, settings: DatabaseSettings, stop: threading.Event) -> Iterator[str | None]:
+    """Goes on until `stop`. After each try it yields why that failed, or None."""
     assert settings.plant is not None
     with open_log(settings.folder) as log, Log(settings.plant.get_secret_value()) as plant_log:
         forwarder, trouble = None, None
@@ -43,14 +51,15 @@ def forward(line: str, settings: DatabaseSettings, stop: threading.Event) -> Non
             try:
                 forwarder = forwarder or Forwarder(line, settings, log, plant_log)
                 behind = forwarder.step()
-            except (Unreachable, InputError, ProgrammingError) as error:  # the last: no right to the tables
-                if (cause := str(getattr(error, "orig", error))) != trouble:
-                    _logger.warning("Rows wait on this PC until they can be forwarded: %s", cause)
-                forwarder, trouble, behind = None, cause, False
+            except (Unreachable, InputError) as error:
+                if str(error) != trouble:
+                    _logger.warning("Rows wait on this PC until they can be forwarded: %s", error)
+                forwarder, trouble, behind = None, str(error), False
             else:
                 if trouble:
                     _logger.info("Forwarding to %s again", plant_log.name)
                 trouble = None
+            yield trouble
             if not behind:
                 stop.wait(_PAUSE_S)
 

@@ -6,9 +6,13 @@ from itertools import groupby
 
 import sqlalchemy as sa
 
+from controller.log import tallies
+from controller.log.changes import leave_note
 from controller.log.coverage import cover
+from controller.log.encoding import Columns
 from controller.log.joining import join_rows
-from controller.log.rows import Rows
+from controller.log.landings import give_up_pending, land
+from controller.log.rows import add_rows
 from controller.log.schema import alarms, lots, sessions, states
 from controller.log.transaction import Transaction
 from controller.records import (
@@ -19,6 +23,7 @@ from controller.records import (
     Event,
     Landed,
     Lot,
+    Note,
     Session,
     StateChanged,
     Stored,
@@ -27,16 +32,15 @@ from controller.records import (
 _OFF_AFTER_MS = 2000
 """A running link is heard every second."""
 
-_SESSION = sa.select(sessions.c.last_batch, sessions.c.ended).where(sessions.c.uid == sa.bindparam("session"))
-_HEARD = sessions.update().where(sessions.c.uid == sa.bindparam("session"))
+_SESSION = "SELECT last_batch, ended FROM sessions WHERE uid = ?"
+_HEARD = "UPDATE sessions SET last_batch = ?, heard_ms = ?, revision = ? WHERE uid = ?"
 
 
 def take(transaction: Transaction, batches: Iterable[Batch]) -> list[Stored | None]:
     """The answer to each batch, to send once the transaction commits. None for one that skips a number."""
-    rows = Rows(transaction)
     answers: list[Stored | None] = []
     for session, run in groupby(batches, lambda batch: batch.session):
-        before, ended = transaction.execute(_SESSION, {"session": session.uid}).first() or (0, False)
+        before, ended = transaction.sqlite.execute(_SESSION, [session.uid]).fetchone() or (0, False)
         last = before
         events: list[Event] = []
         for batch in run:
@@ -46,40 +50,42 @@ def take(transaction: Transaction, batches: Iterable[Batch]) -> list[Stored | No
             answers.append(Stored(session.uid, last) if batch.number <= last else None)
         if last > before:
             if not before:
-                _begin(transaction, rows, session)
-            _apply(transaction, rows, Batch(session, last, tuple(join_rows(events))), ended)
-    rows.finish()
+                _begin(transaction, session)
+            _apply(transaction, Batch(session, last, tuple(join_rows(events))), ended)
     return answers
 
 
-def _apply(transaction: Transaction, rows: Rows, batch: Batch, ended: bool) -> None:
+def _apply(transaction: Transaction, batch: Batch, ended: bool) -> None:
     """A dead link's last batches can be read after its successor's. Then its session has `ended`."""
     session = batch.session
+    counted: list[Columns] = []
     for index, event in enumerate(batch.events):
         match event:
             case Decided():
-                rows.add(session.uid, event)
+                counted += add_rows(transaction, session.uid, event)
             case Landed():
-                rows.land(session.uid, event)
+                counted += land(transaction, session.uid, event)
             case Lot():
                 _start_lot(transaction, session.line, event)
+            case Note():
+                leave_note(transaction, event)
             case Alarm():
                 closed = {"cleared_ms": event.cleared_ms or transaction.now_ms} if ended else {}
                 transaction.save(alarms, [asdict(event) | {"line": session.line} | closed])
             case StateChanged() if not ended:
                 uid = f"{session.uid}/{batch.number:012}/{index:06}"
                 _enter_state(transaction, uid, session, event.state, event.reason, event.time_ms)
+    tallies.count(transaction, counted)
     if ended:
-        rows.give_up_pending(session.uid)
+        tallies.count(transaction, give_up_pending(transaction, session.uid))
     else:
         cover(transaction, session, [event for event in batch.events if isinstance(event, Covered)])
-    heard = {"last_batch": batch.number, "heard_ms": transaction.now_ms, "revision": transaction.revision}
-    transaction.execute(_HEARD, heard | {"session": session.uid})
+    transaction.sqlite.execute(_HEARD, (batch.number, transaction.now_ms, transaction.revision, session.uid))
 
 
-def _begin(transaction: Transaction, rows: Rows, session: Session) -> None:
+def _begin(transaction: Transaction, session: Session) -> None:
     for earlier in transaction.execute(sa.select(sessions).where(~sessions.c.ended)).all():
-        rows.give_up_pending(earlier.uid)
+        tallies.count(transaction, give_up_pending(transaction, earlier.uid))
         transaction.update(sessions, sessions.c.uid == earlier.uid, ended=True)
         ended_ms = min(earlier.heard_ms, session.started_ms)
         transaction.update(alarms, alarms.c.cleared_ms.is_(None), cleared_ms=ended_ms)

@@ -13,13 +13,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from config.errors import InputError
+from controller.log.blocks import touch
 from controller.log.changes import Change, Entry, as_text
 from controller.log.database import Log, NotFound
 from controller.log.filters import Scope
 from controller.log.items import items_by_id
 from controller.log.queries import blocks_in, is_labelled, limited, valid_id
 from controller.log.results import Item
-from controller.log.rows import touch
 from controller.log.schema import BLOCK_ITEMS, blocks, item_rows, labels, pictures
 from controller.log.transaction import Transaction
 

@@ -5,11 +5,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from config.errors import InputError
 from controller.log import pictures, schema
 from controller.log.database import Log, reachable, stored_format
+from controller.log.formats import FORMAT
 from controller.log.queries import in_block
-from controller.log.schema import BLOCK_ITEMS, FORMAT, audited, blocks, counters, item_rows, labels, tallies
-from controller.log.transaction import Transaction
+from controller.log.schema import BLOCK_ITEMS, audited, blocks, counters, item_rows, labels, tallies
+from controller.log.transaction import Transaction, counter
 
 BUDGET = "picture_budget:"
 """With a line's name, the counter that holds its share of the plant's disk for pictures."""
@@ -28,13 +30,22 @@ class Parcel:
 
 
 def create(plant: Log) -> None:
-    """Creates or upgrades the plant's database, or refuses one from a newer release."""
+    """Creates the plant's database, or upgrades it once it is backed up. Refuses one from a newer release."""
     with reachable(plant.name), plant.engine.begin() as connection:
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_CREATION_LOCK)))
-        if stored_format(connection, plant.name) != FORMAT:
-            from controller.log.migrations import migrate
+        found = stored_format(connection, plant.name)
+        if found == FORMAT:
+            return
+        # It may hold years of many lines, which no line PC has the room to copy.
+        if found and not counter(connection, consent := f"backed up for {FORMAT}"):
+            raise InputError(
+                f"{plant.name} is in format {found}, and must be upgraded to {FORMAT}. Back it up with "
+                "pg_dump, then allow the upgrade by running this in it: "
+                f"INSERT INTO counters VALUES ('{consent}', 1);"
+            )
+        from controller.log.migrations import migrate
 
-            migrate(connection)
+        migrate(connection)
 
 
 def copy_of(connection: sa.Connection, block: sa.Row[Any]) -> sa.Row[Any] | None:

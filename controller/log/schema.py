@@ -10,8 +10,6 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import BigInteger, Boolean, Double, Integer, LargeBinary, SmallInteger, Text
 
-FORMAT = "0001"
-"""The newest revision in `migrations`."""
 BLOCK_ITEMS = 20_000
 """An item's id is its block's id times this, plus its place in the block."""
 MINUTE_MS = 60_000

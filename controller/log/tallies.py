@@ -63,9 +63,7 @@ def count(transaction: Transaction, parts: list[Columns]) -> None:
         np.minimum.reduceat(places, starts),
         np.maximum.reduceat(places, starts),
     ]
-    transaction.connection.exec_driver_sql(
-        _addition(), list(zip(*(c.tolist() for c in changes), strict=True))
-    )
+    transaction.sqlite.executemany(_addition(), zip(*(c.tolist() for c in changes), strict=True))
 
 
 def holding(facet: Facet, values: range) -> sa.ColumnElement[bool]:

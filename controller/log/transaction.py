@@ -1,5 +1,6 @@
 """One transaction that writes, and the few statements that all writing shares."""
 
+import sqlite3
 from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
 from hashlib import sha256
@@ -11,13 +12,23 @@ import sqlalchemy as sa
 from controller.log.schema import counters
 
 Values = Mapping[str, Any]
+Interned = set[tuple[sa.Table, int]]
 
 
 class Transaction:
-    def __init__(self, connection: sa.Connection, now_ms: int) -> None:
+    def __init__(self, connection: sa.Connection, now_ms: int, interned: Interned | None = None) -> None:
+        """`interned` carries over what earlier transactions have committed, to spare storing it again."""
+        self.interned = set() if interned is None else interned
         self.connection = connection
         self.execute = connection.execute
         self.now_ms = now_ms
+
+    @cached_property
+    def sqlite(self) -> sqlite3.Connection:
+        """For statements that run every second on a line, where SQLAlchemy's share would be the larger."""
+        driver = self.connection.connection.driver_connection
+        assert isinstance(driver, sqlite3.Connection)
+        return driver
 
     @cached_property
     def revision(self) -> int:
@@ -38,7 +49,13 @@ class Transaction:
     def intern(self, table: sa.Table, rows: Sequence[Values]) -> list[int]:
         """Stores each row once, under an id made from its content."""
         ids = [content_id(row) for row in rows]
-        self.save(table, [{**row, "id": id_} for row, id_ in zip(rows, ids, strict=True)], replace=False)
+        new = [
+            {**row, "id": id_}
+            for row, id_ in zip(rows, ids, strict=True)
+            if (table, id_) not in self.interned
+        ]
+        self.save(table, new, replace=False)
+        self.interned.update((table, row["id"]) for row in new)
         return ids
 
     def update(self, table: sa.Table, *where: sa.ColumnElement[bool], **values: Any) -> None:

@@ -2,15 +2,19 @@
 
 import threading
 from typing import Any
+from uuid import uuid4
 
 from cachetools.func import ttl_cache
 
+from config.clock import utc_ms
 from config.errors import InputError
 from config.recipe import RecipeFile
 from controller.channel import Address, Unreachable, ask
 from controller.jobs import Job, check_job, prepare_job
-from controller.orders import GetPreview, GetStatus, LineStatus, Preview
+from controller.log.changes import Entry
+from controller.orders import GetPreview, GetStatus, LineStatus, Noted, Preview
 from controller.plan import Plan
+from controller.records import Note
 from controller.service.problems import Refused
 from controller.service.shelf import Shelf
 
@@ -47,9 +51,11 @@ class LiveLine:
         with self.shelf.short_paths():
             return prepare_job(file, self.line, self.simulated)
 
-    def order(self, order: object) -> None:
+    def order(self, order: object, by: str, *entries: Entry) -> None:
+        """The link keeps the entries for the audit trail with its rows, so no order waits for the disk."""
+        notes = tuple(Note(uuid4().hex, utc_ms(), by, **vars(entry)) for entry in entries)
         try:
-            ask(self._plan.link, order, _ORDER_TIMEOUT_S)
+            ask(self._plan.link, Noted(order, notes), _ORDER_TIMEOUT_S)
         except InputError as error:
             raise Refused(str(error)) from None
         except Unreachable:

@@ -11,8 +11,9 @@ from config.errors import InputError, suggest
 from controller.log import accounts
 from controller.log.accounts import AddToken, RemoveToken, RemoveUser, SaveUser
 from controller.log.changes import submit
-from controller.log.database import FILE_NAME, Log, open_log
+from controller.log.database import Log, open_log
 from controller.log.folder import prepare
+from controller.log.sqlite import FILE_NAME
 from controller.service.credentials import Role, digest, hash_password, new_token
 from controller.service.source import find_log
 

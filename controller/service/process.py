@@ -1,5 +1,6 @@
 """Serves the API and the screens, beside a running line or over a log alone."""
 
+import asyncio
 import contextlib
 import secrets
 import threading
@@ -15,7 +16,6 @@ from controller.service.app import create_app
 from controller.service.live import LiveLine
 from controller.service.sessions import Sessions
 from controller.service.site import Site
-from controller.service.trail import Trail
 from controller.service.welcome import demo_token, listen
 
 _GRACE_S = 2
@@ -30,12 +30,12 @@ def serve(
     source: Path | str, settings: ServiceSettings, stop: threading.Event, plan: Plan | None = None
 ) -> None:
     """`source` is a data folder or the plant database's URL. Returns when `stop` is set."""
-    with open_log(source) as log, contextlib.closing(Trail(log)) as trail, listen(settings) as listener:
+    with open_log(source) as log, listen(settings) as listener:
         key, token = (plan.key, demo_token(plan)) if plan else (secrets.token_bytes(32), None)
         ended_file = plan.sockets / "signed-out" if plan else None
         sessions = Sessions(log, key, round(settings.session_hours * 3600), token, ended_file)
         folder = source if isinstance(source, Path) else None
-        site = Site(settings, log, sessions, trail, folder, LiveLine(plan) if plan else None)
+        site = Site(settings, log, sessions, folder, LiveLine(plan) if plan else None)
         config = uvicorn.Config(
             create_app(site),
             ssl_certfile=settings.tls_certificate,
@@ -59,8 +59,10 @@ class _Server(uvicorn.Server):
         super().__init__(config)
         self._stop = stop
 
-    async def on_tick(self, counter: int) -> bool:
-        return await super().on_tick(counter) or self._stop.is_set()
+    async def main_loop(self) -> None:
+        """Uvicorn's own wakes ten times a second. Once is enough to keep the Date header right."""
+        while not await self.on_tick(0) and not await asyncio.to_thread(self._stop.wait, 1):
+            pass
 
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:

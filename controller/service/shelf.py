@@ -85,12 +85,15 @@ class Shelf:
     def model_source(self, name: str) -> str:
         return name if name.startswith(BUNDLED) else str(self._models / name)
 
-    def add_model(self, name: str, content: bytes) -> None:
+    def check_new_model(self, name: str) -> None:
         _check_plain(name)
         if not name.endswith(".onnx"):
             raise InputError("A model's name ends in .onnx.")
         if (self._models / name).exists():
             raise Refused(f'There is a model "{name}" already, and recipes may name it. Rename the new one.')
+
+    def add_model(self, name: str, content: bytes) -> None:
+        self.check_new_model(name)
         _write(self._models / name, content)
 
     @contextlib.contextmanager

@@ -10,7 +10,6 @@ from config.service import ServiceSettings
 from controller.log.database import Log
 from controller.service.live import LiveLine
 from controller.service.sessions import Sessions
-from controller.service.trail import Trail
 
 
 @dataclass(frozen=True)
@@ -18,7 +17,6 @@ class Site:
     settings: ServiceSettings
     log: Log
     sessions: Sessions
-    trail: Trail
     data_folder: Path | None
     """None for the plant's database."""
     live: LiveLine | None

@@ -6,9 +6,7 @@ import ssl
 
 from config.errors import InputError
 from config.service import ServiceSettings
-from controller.log import accounts
-from controller.log.database import Log, open_log
-from controller.log.folder import prepare
+from controller.log.sqlite import opened
 from controller.plan import Plan
 
 
@@ -23,16 +21,15 @@ def sign_in_link(plan: Plan) -> str:
 
 
 def welcome(plan: Plan, line_file: str = "LINE.toml") -> str:
-    """Call it before the processes start."""
-    prepare(plan.line.database.folder)
-    with open_log(plan.line.database.folder) as log:
-        text = welcome_to_log(log, plan.line.service, line_file)
+    """Call it once the log is prepared, and before the processes start."""
+    with opened(plan.line.database.folder) as log:
+        has_users = bool(log.execute("SELECT 1 FROM users").fetchone())
+    text = welcome_to_log(has_users, plan.line.service, line_file)
     return f"Open this link to sign in: {sign_in_link(plan)}" if plan.simulated else text
 
 
-def welcome_to_log(log: Log, settings: ServiceSettings, source: str) -> str:
+def welcome_to_log(has_users: bool, settings: ServiceSettings, source: str) -> str:
     first_user = f"Add the first with: sortline users add {source} NAME --role engineer"
-    has_users = bool(accounts.users(log))
     if not (has_users or settings.is_private):
         raise InputError(f"The service would be open to the network, but it has no users. {first_user}")
     _check_tls(settings)

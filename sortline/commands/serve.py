@@ -29,6 +29,7 @@ def serve(
     import signal
     import threading
 
+    from controller.log import accounts
     from controller.log.database import open_log
     from controller.service import process
     from controller.service.source import find_log, overridden
@@ -43,5 +44,5 @@ def serve(
         signal.signal(number, lambda *_: stop.set())
     with open_log(place) as log:
         named = "LOG" if "://" in source else source + " --plant" * plant  # an address may hold a password
-        print(welcome_to_log(log, settings, named), flush=True)
+        print(welcome_to_log(bool(accounts.users(log)), settings, named), flush=True)
     process.serve(place, settings, stop)

@@ -12,11 +12,12 @@ import sqlalchemy as sa
 from config.recipe import MEASURES, parse_recipe
 from config.storage import DatabaseSettings
 from controller.log import intake
-from controller.log.database import FILE_NAME, Log, open_log, sqlite_engine
+from controller.log.database import Log, open_log, sqlite_engine
 from controller.log.folder import prepare
 from controller.log.forwarder import Forwarder
-from controller.log.pictures import WaitingRoom
+from controller.log.sqlite import FILE_NAME
 from controller.log.transaction import Transaction
+from controller.log.waiting import WaitingRoom
 from controller.records import ITEM, Batch, Decided, Doubt, Event, Grading, Landed, Outcome, Pictures, Session
 from controller.rules import grade
 

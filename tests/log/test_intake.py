@@ -115,8 +115,8 @@ def test_an_unmeasured_and_unclassified_item_is_stored_as_such(folder, log):
     assert tallies_unlike_rows(log) == 0
 
 
-def test_a_restart_resumes_the_last_lot(folder, tmp_path):
-    assert last_lot(tmp_path) is last_lot(folder) is None
+def test_a_restart_resumes_the_last_lot(folder):
+    assert last_lot(folder) is None
     link, mistyped = MadeUpLink(), Lot("2", "B-l", "", "", START_MS - 5000)  # the clock stepped back
     store(folder, link.run(1, Lot("1", "A", "", "", START_MS), mistyped, replace(mistyped, label="B-1")))
     assert last_lot(folder) == replace(mistyped, label="B-1")

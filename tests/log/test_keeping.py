@@ -15,15 +15,19 @@ from alembic.script import ScriptDirectory
 from config.errors import InputError
 from config.recipe import MEASURES
 from config.storage import DatabaseSettings
-from controller.log import disk, migrations, pictures, schema
+from controller.log import disk, migrations, schema
 from controller.log import folder as data_folder
 from controller.log.changes import submit
-from controller.log.database import FILE_NAME, open_log
+from controller.log.database import open_log
 from controller.log.filters import Filter
 from controller.log.folder import claim, prepare
+from controller.log.formats import FORMAT
 from controller.log.labels import SetLabel
+from controller.log.migrations.__main__ import script
 from controller.log.reports import lot_report
 from controller.log.search import search
+from controller.log.sqlite import FILE_NAME
+from controller.log.waiting import WaitingRoom
 from controller.log.whatif import what_if
 from controller.log.writer import Writer
 from controller.records import Lot
@@ -67,13 +71,13 @@ def test_pictures_give_way_to_rows_on_a_nearly_full_disk(folder, log, monkeypatc
 
 
 def test_a_picture_whose_row_never_comes_is_dropped_and_joins_no_other_item(folder, log):
-    room, dead, new = pictures.WaitingRoom(), MadeUpLink(), MadeUpLink("s2")
+    room, dead, new = WaitingRoom(), MadeUpLink(), MadeUpLink("s2")
     room.add(dead.pictures([1, 7]), steady_ms=0)
     store(folder, dead.run(5), new.run(20))
     with writing(folder) as transaction:
-        room.store(transaction)
+        room.release(room.store(transaction))
     room.add(new.pictures([]), steady_ms=61_000)
-    assert (pictured(log), room.dropped) == ([1], 1)
+    assert (pictured(log), room.take_dropped()) == ([1], 1)
 
 
 @pytest.fixture
@@ -127,7 +131,8 @@ def test_a_second_controller_is_refused_until_the_first_has_gone(tmp_path):
 
 
 def test_the_revisions_build_the_schema_that_the_code_uses(log):
-    assert ScriptDirectory.from_config(migrations.settings()).get_current_head() == schema.FORMAT
+    assert ScriptDirectory.from_config(migrations.settings()).get_current_head() == FORMAT
+    assert data_folder.EMPTY_LOG.read_text().strip() == script()
     assert set(MEASURES) <= set(schema.SCALES)
     with log.read() as connection:
         assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
@@ -154,7 +159,7 @@ def test_an_upgrade_backs_up_first_and_is_whole_or_not_at_all(folder, tmp_path, 
     store(folder, MadeUpLink().run(10))
     later = shutil.copytree(Path(migrations.__file__).parent, tmp_path / "later")
     (later / "versions" / "r9000.py").write_text(
-        f"from alembic import op\nrevision, down_revision = '9000', '{schema.FORMAT}'\n"
+        f"from alembic import op\nrevision, down_revision = '9000', '{FORMAT}'\n"
         f"def upgrade():\n    op.execute('DELETE FROM item_rows')\n    assert not {fails}\n"
     )
     monkeypatch.setattr(migrations, "__file__", str(later / "__init__.py"))

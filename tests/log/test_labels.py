@@ -9,7 +9,7 @@ from config.errors import InputError
 from config.recipe import parse_recipe
 from controller.log import accounts
 from controller.log.audits import audit_items, draw_audit, lot_audit, rate
-from controller.log.changes import Note, submit, trail
+from controller.log.changes import submit, trail
 from controller.log.database import open_log
 from controller.log.filters import Filter, Scope
 from controller.log.labels import SetLabel, label_counts, least_certain, training_zip, write_training_folder
@@ -124,7 +124,7 @@ def test_users_and_tokens_leave_a_trail_without_their_secrets(log):
     ]
     assert "secret" not in repr(entries)
     with pytest.raises(InputError, match="not text"):
-        submit(log, Note("ana", "start", "a\ud800"))
+        submit(log, accounts.RemoveUser("ana", "a\ud800"))
 
 
 def test_a_recipes_history_has_each_save_and_the_file_that_the_line_first_met(folder):

@@ -12,13 +12,14 @@ from controller.channel import Unreachable
 from controller.log import history
 from controller.log.backup import back_up
 from controller.log.changes import submit
-from controller.log.database import FILE_NAME, Log, open_log
+from controller.log.database import Log, open_log
 from controller.log.filters import Filter, Scope
 from controller.log.folder import prepare
 from controller.log.forwarder import forward
 from controller.log.labels import SetLabel
 from controller.log.lots import lots
 from controller.log.search import search
+from controller.log.sqlite import FILE_NAME
 from controller.log.totals import totals
 from controller.records import Alarm, Lot
 from tests.log.postgres import PASSWORD
@@ -46,7 +47,7 @@ def rows(*places):
 def forwarding(folder, address):
     stop = threading.Event()
     thread = threading.Thread(
-        target=forward, args=("line-1", DatabaseSettings(folder=folder, plant=address), stop)
+        target=list, args=[forward("line-1", DatabaseSettings(folder=folder, plant=address), stop)]
     )
     thread.start()
     try:

@@ -8,12 +8,13 @@ import pytest
 from config.errors import InputError
 from controller.log import accounts
 from controller.log.backup import back_up
-from controller.log.changes import Note, submit, trail
-from controller.log.database import FILE_NAME, NotFound, open_log
+from controller.log.changes import Entry, Mention, submit, trail
+from controller.log.database import NotFound, open_log
 from controller.log.dump import dump
 from controller.log.filters import Filter
 from controller.log.pictures import picture
 from controller.log.search import search
+from controller.log.sqlite import FILE_NAME
 from tests.log.processes import RunningWriter, until
 from tests.log.rig import MadeUpLink, jpeg_of, sql, tallies_unlike_rows
 
@@ -76,7 +77,7 @@ def test_stopping_stores_pictures_that_came_before_their_rows(folder, log, tmp_p
 def test_a_change_is_made_once_with_the_writer_running_or_killed(writer, folder, log):
     until((folder / "writer.address").exists)
     assert (folder / "writer.address").stat().st_mode & 0o077 == 0
-    note = Note("ana", "start", "line-1")
+    note = Mention("ana", Entry("start", "line-1"))
     submit(log, note)
     with pytest.raises(NotFound, match="no user named 'bo'"):
         submit(log, accounts.RemoveUser("ana", "bo"))

@@ -1,10 +1,15 @@
-"""Alembic revisions of the schema, numbered so that a newer release's sorts after ours."""
+"""Alembic revisions of the schema, numbered so that a newer release's sorts after ours.
+
+After adding one, run `python -m controller.log.migrations > controller/log/empty.sql`.
+"""
 
 from pathlib import Path
 
 import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
+
+from controller.log.database import reachable, sqlite_engine
 
 
 def settings() -> Config:
@@ -18,3 +23,12 @@ def migrate(connection: sa.Connection) -> None:
     config = settings()
     config.attributes["connection"] = connection
     command.upgrade(config, "head")
+
+
+def migrate_file(file: Path) -> None:
+    engine = sqlite_engine(file, writes=True)
+    try:
+        with reachable(str(file)), engine.begin() as connection:
+            migrate(connection)
+    finally:
+        engine.dispose()

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from controller.log import lots
-from controller.log.changes import submit
+from controller.log.changes import Entry, submit
 from controller.log.filters import Scope
 from controller.log.results import LotSummary
 from controller.orders import Change
@@ -44,10 +44,8 @@ def correct_lot(uid: Key, body: LotWords, caller: Operator, site: SiteIn) -> Non
             before = live.status().lot
             if before and before.uid == uid:
                 after = replace(before, **dict(body))
-                live.order(Change(after))
-                site.trail.note(
-                    caller.name, "correct lot", after.label, describe_lot(before), describe_lot(after)
-                )
+                entry = Entry("correct lot", after.label, describe_lot(before), describe_lot(after))
+                live.order(Change(after), caller.name, entry)
                 return
     submit(site.log, lots.CorrectLot(caller.name, uid, body.label, body.grower, body.note))
 

@@ -67,6 +67,8 @@ def _measure(status: LineStatus) -> Iterator[Metric]:
     yield _metric("latency_p50_seconds", "From a frame to the PLC.", link.latency_p50_ms / 1000)
     yield _metric("latency_p99_seconds", "From a frame to the PLC.", link.latency_p99_ms / 1000)
     yield _metric("rows_waiting", "Rows not yet on the disk.", link.rows_waiting)
+    yield _metric("events_dropped_total", "Records for the log that found no room.", link.events_dropped)
+    yield _metric("messages_refused_total", "Messages that inspection did not take.", link.messages_refused)
 
 
 def _metric(name: str, meaning: str, values: float | Mapping[Any, float], label: str = "") -> Metric:

@@ -6,13 +6,14 @@ from starlette.concurrency import run_in_threadpool
 
 from config.errors import InputError
 from controller.jobs import Job, kept_model
+from controller.log.changes import Entry, Mention, submit
 from controller.orders import Change
 from controller.service.access import VIEWER, Qa
 from controller.service.fields import Body, Key, Remark
 from controller.service.live import LiveLine
 from controller.service.problems import Refused
 from controller.service.routes.recipes import keep_and_save
-from controller.service.site import LiveIn, SiteIn
+from controller.service.site import LiveIn, LogIn, SiteIn
 
 MAX_MODEL_BYTES = 256 * 1024 * 1024
 
@@ -43,7 +44,7 @@ def list_models(live: LiveIn) -> list[ModelFile]:
 
 
 @router.put("/models/{name}", status_code=201, max_body_size=MAX_MODEL_BYTES, openapi_extra=_FILE_BODY)
-async def add_model(name: Key, request: Request, caller: Qa, live: LiveIn, site: SiteIn) -> ModelFile:
+async def add_model(name: Key, request: Request, caller: Qa, live: LiveIn, log: LogIn) -> ModelFile:
     """The body is a file from `sortline train`. A model is never replaced."""
     content = await request.body()  # read here, so that a stranger's is not
 
@@ -52,8 +53,9 @@ async def add_model(name: Key, request: Request, caller: Qa, live: LiveIn, site:
 
         model = Classifier(content, name)
         with live.changing:
+            live.shelf.check_new_model(name)
+            submit(log, Mention(caller.name, Entry("add model", name, None, model.version)))
             live.shelf.add_model(name, content)
-        site.trail.note(caller.name, "add model", name, None, model.version)
         return ModelFile(name=name, version=model.version, attributes=model.attributes)
 
     return await run_in_threadpool(add)
@@ -69,9 +71,8 @@ def change_model(body: ChosenModel, caller: Qa, live: LiveIn, site: SiteIn) -> N
         job = live.prepare(live.shelf.with_model(before.file, body.name))
         _shelve(before, live)
         keep_and_save(job.file, caller.name, live, site.log)
-        live.order(Change(job=job))
-    named = [f"{one.model_name} {one.model_version}" if one.model_name else None for one in (before, job)]
-    site.trail.note(caller.name, "change model", live.line.name, *named)
+        named = [f"{one.model_name} {one.model_version}" if one.model_name else None for one in (before, job)]
+        live.order(Change(job=job), caller.name, Entry("change model", live.line.name, *named))
 
 
 def _shelve(job: Job, live: LiveLine) -> None:

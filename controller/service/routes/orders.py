@@ -1,4 +1,4 @@
-"""Orders to the line. Each is given first, and then noted in the audit trail."""
+"""Orders to the line. Each that is carried out is noted in the audit trail."""
 
 import contextlib
 from typing import Annotated, Literal
@@ -10,13 +10,14 @@ from pydantic import BaseModel, Field
 from config.clock import utc_ms
 from controller.channel import Unreachable
 from controller.jobs import Job
+from controller.log.changes import Entry
 from controller.orders import Acknowledge, Change, Operate, Pulse, Trial
 from controller.records import Lot
 from controller.service.access import VIEWER, Engineer, Operator
 from controller.service.changeover import outlets_changed
 from controller.service.fields import Body, Key, Word
 from controller.service.routes.lots import LotWords, describe_lot
-from controller.service.site import LiveIn, SiteIn
+from controller.service.site import LiveIn
 
 router = APIRouter(prefix="/api", tags=["Line"])
 
@@ -51,16 +52,16 @@ class TrialRun(Body):
 
 
 @router.post("/lots", status_code=201)
-def start_lot(body: NewLot, caller: Operator, live: LiveIn, site: SiteIn) -> Lot:
+def start_lot(body: NewLot, caller: Operator, live: LiveIn) -> Lot:
     """Items already on the belt stay with the lot that they came in under."""
     with live.changing:
         before = live.status()
         job = live.prepare(live.shelf.load(body.recipe)) if body.recipe else None
         lot = Lot(uuid4().hex, body.label, body.grower, body.note, utc_ms())
-        live.order(Change(lot, job, body.empty_first))
-    site.trail.note(caller.name, "start lot", lot.label, describe_lot(before.lot), describe_lot(lot))
-    if job:
-        site.trail.note(caller.name, "change recipe", live.line.name, _describe(before.job), _describe(job))
+        entries = [Entry("start lot", lot.label, describe_lot(before.lot), describe_lot(lot))]
+        if job:
+            entries.append(_recipe_changed(live, before.job, job))
+        live.order(Change(lot, job, body.empty_first), caller.name, *entries)
     return lot
 
 
@@ -76,62 +77,65 @@ def changeover(live: LiveIn, recipe: Annotated[Word | None, Query()] = None) -> 
 
 
 @router.put("/line/recipe", status_code=204)
-def change_recipe(body: ChosenRecipe, caller: Operator, live: LiveIn, site: SiteIn) -> None:
+def change_recipe(body: ChosenRecipe, caller: Operator, live: LiveIn) -> None:
     """Runs a recipe as it is now saved, without stopping."""
     with live.changing:
         before = live.status().job
         job = live.prepare(live.shelf.load(body.name))
-        live.order(Change(job=job, empty_first=body.empty_first))
-    site.trail.note(caller.name, "change recipe", live.line.name, _describe(before), _describe(job))
+        live.order(
+            Change(job=job, empty_first=body.empty_first), caller.name, _recipe_changed(live, before, job)
+        )
 
 
 @router.post("/line/orders/{action}", status_code=204)
-def operate(
-    action: Literal["start", "stop", "hold", "reset"], caller: Operator, live: LiveIn, site: SiteIn
-) -> None:
+def operate(action: Literal["start", "stop", "hold", "reset"], caller: Operator, live: LiveIn) -> None:
     """The state follows once the PLC has acted. This is not an emergency stop."""
     before = None
     with contextlib.suppress(Unreachable):  # a stop must be tried all the same
         before = live.status().state
-    live.order(Operate(action))
-    site.trail.note(caller.name, f"{action} line", live.line.name, before, action)
+    live.order(Operate(action), caller.name, Entry(f"{action} line", live.line.name, before, action))
 
 
 @router.post("/alarms/{uid}/acknowledge", status_code=204)
-def acknowledge(uid: Key, caller: Operator, live: LiveIn, site: SiteIn) -> None:
+def acknowledge(uid: Key, caller: Operator, live: LiveIn) -> None:
     title = next((alarm.title for alarm in live.status().alarms if alarm.uid == uid), uid)
-    live.order(Acknowledge(uid, caller.name))
-    site.trail.note(caller.name, "acknowledge alarm", title, "unacknowledged", "acknowledged")
+    live.order(
+        Acknowledge(uid, caller.name),
+        caller.name,
+        Entry("acknowledge alarm", title, "unacknowledged", "acknowledged"),
+    )
 
 
 @router.post("/line/pulse", status_code=204)
-def pulse_ejector(body: Ejector, caller: Engineer, live: LiveIn, site: SiteIn) -> None:
+def pulse_ejector(body: Ejector, caller: Engineer, live: LiveIn) -> None:
     """Fires one ejector once, only while the line is stopped."""
-    live.order(Pulse(body.outlet, body.ejector))
-    site.trail.note(caller.name, "pulse ejector", f"{body.outlet} {body.ejector}")
+    live.order(
+        Pulse(body.outlet, body.ejector), caller.name, Entry("pulse ejector", f"{body.outlet} {body.ejector}")
+    )
 
 
 @router.put("/line/trial", status_code=204)
-def start_trial(body: TrialRun, caller: Engineer, live: LiveIn, site: SiteIn) -> None:
+def start_trial(body: TrialRun, caller: Engineer, live: LiveIn) -> None:
     """Sends every Nth item to an outlet, whose distance is trimmed for those items alone."""
-    _set_trial(Trial(body.outlet, body.every, body.trim_mm), caller, live, site)
+    _set_trial(Trial(body.outlet, body.every, body.trim_mm), caller, live)
 
 
 @router.delete("/line/trial", status_code=204)
-def end_trial(caller: Engineer, live: LiveIn, site: SiteIn) -> None:
-    _set_trial(Trial(None), caller, live, site)
+def end_trial(caller: Engineer, live: LiveIn) -> None:
+    _set_trial(Trial(None), caller, live)
 
 
-def _set_trial(trial: Trial, caller: Engineer, live: LiveIn, site: SiteIn) -> None:
+def _set_trial(trial: Trial, caller: Engineer, live: LiveIn) -> None:
     def describe(trial: Trial | None) -> str:
         if not (trial and trial.outlet):
             return "off"
         return f"1 in {trial.every} to {trial.outlet}, trimmed {trial.trim_mm:+g} mm"
 
     before = live.status().trial
-    live.order(trial)
-    site.trail.note(caller.name, "set trial", live.line.name, describe(before), describe(trial))
+    live.order(trial, caller.name, Entry("set trial", live.line.name, describe(before), describe(trial)))
 
 
-def _describe(job: Job) -> str:
-    return f"{job.file.path.stem} {job.file.version}"
+def _recipe_changed(live: LiveIn, *jobs: Job) -> Entry:
+    return Entry(
+        "change recipe", live.line.name, *(f"{job.file.path.stem} {job.file.version}" for job in jobs)
+    )

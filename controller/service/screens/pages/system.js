@@ -43,6 +43,8 @@ const linkFacts = (link) =>
     ["Late commands", number(link.late)],
     ["Reconnections", number(link.reconnects)],
     ["Rows waiting for the disk", number(link.rows_waiting)],
+    ["Records dropped for want of room", link.events_dropped ? fault(number(link.events_dropped)) : "0"],
+    ["Messages that inspection did not take", number(link.messages_refused)],
   ]);
 
 const cameraTable = (cameras) =>
