@@ -25,8 +25,9 @@ from controller.orders import Operate
 from simulator.cameras import Cameras
 from simulator.feeder import Feeder
 from simulator.plant import Exposure, Plant
+from sortline.rig import running
 from sortline.scenario import Options, build_scenario
-from sortline.simulated import running, simulate
+from sortline.simulated import simulate
 from vision.frames import Frame
 from vision.pixels import to_rgb
 

@@ -13,6 +13,7 @@ from config.line import Lanes
 from simulator.produce import Produce, Specimen
 from simulator.produce.belts import flat_belt, rollers
 from vision.frames import Pixels
+from vision.pixels import SITES
 
 _NOISE_STARTS = 1 << 16
 
@@ -50,9 +51,8 @@ class _Optics:
             return np.asarray(cv2.cvtColor(np.ascontiguousarray(rgb), cv2.COLOR_RGB2GRAY), np.uint8)
         if self.pixel_format in ("RGB8", "BGR8"):
             return np.ascontiguousarray(rgb if self.pixel_format == "RGB8" else rgb[..., ::-1])
-        cell = {"RG": "RGGB", "GR": "GRBG", "GB": "GBRG", "BG": "BGGR"}[self.pixel_format[5:7]]
         mosaic = np.empty(rgb.shape[:2], np.uint8)
-        for (row, column), colour in zip(np.ndindex(2, 2), cell, strict=True):
+        for (row, column), colour in zip(np.ndindex(2, 2), SITES[self.pixel_format], strict=True):
             mosaic[row::2, column::2] = rgb[row::2, column::2, "RGB".index(colour)]
         return mosaic
 

@@ -119,7 +119,7 @@ class Inspector:
             if (early := due & ~done).any():
                 self._put_off.append(partial(album.add_views, found, tracks.compress(early), frame.number))
             tracks["views"] += due
-        # Between items, belt is reported by the stretch: each report costs a write to the PLC and to the disk.
+        # Between items, belt is reported by the stretch: each report is a write to the PLC and the disk.
         unreported_mm = position_mm - self._reported_mm
         if (
             tracker.gained_mm
@@ -130,7 +130,7 @@ class Inspector:
         return replace(self._close(tracker, done), found=found)
 
     def catch_up(self) -> None:
-        """Takes the last frame's views of the items that it did not finish: no command is waiting on those."""
+        """Takes the last frame's views of the items that it did not finish. No command waits on those."""
         while self._put_off:
             self._put_off.pop()()
 

@@ -1,6 +1,7 @@
 """The crops that can be drawn, and pools of them."""
 
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from simulator.produce.specimen import Produce, Specimen
 
 # Separate random streams, so that no seed can put a training specimen on the simulator's belt.
 _BELT, _TRAINING = 1, 2
+_THREADS = 2
 
 
 @dataclass(frozen=True)
@@ -44,11 +46,10 @@ def drawn(crop: str, seed: int = 0) -> Produce:
     kind = crop_named(crop)
     rng = np.random.default_rng([_BELT, seed])
     dealt = {attribute: _deal(rng, shares, kind.pool) for attribute, shares in kind.shares.items()}
-    return Produce(
-        {attribute: tuple(shares) for attribute, shares in kind.shares.items()},
-        [kind.draw(rng, {attribute: dealt[attribute][n] for attribute in dealt}) for n in range(kind.pool)],
-        kind.belts[0],
-    )
+    classes = [{attribute: dealt[attribute][n] for attribute in dealt} for n in range(kind.pool)]
+    with ThreadPoolExecutor(_THREADS) as pool:
+        specimens = list(pool.map(kind.draw, rng.spawn(kind.pool), classes))
+    return Produce({name: tuple(shares) for name, shares in kind.shares.items()}, specimens, kind.belts[0])
 
 
 def training_stream(seed: int) -> Generator:

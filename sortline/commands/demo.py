@@ -24,8 +24,8 @@ def demo(
     import logging
 
     from controller.service.welcome import welcome
+    from sortline.rig import running
     from sortline.scenario import Options, build_scenario
-    from sortline.simulated import running
     from sortline.stopping import stop_signal, wait_for
 
     with TemporaryDirectory(prefix="sortline-") as scratch:

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from controller.channel import Unreachable, ask
 from controller.orders import GetStatus
+from sortline.rig import running
 from sortline.scenario import Options, build_scenario
-from sortline.simulated import running
 
 SIZES_ONLY = """
 name = "sizes"

@@ -7,7 +7,8 @@ import pytest
 
 from controller.log.dump import dump
 from simulator.scoring import NEVER, score
-from sortline.simulated import claims_of, running, simulate
+from sortline.rig import running
+from sortline.simulated import claims_of, simulate
 from tests.line.rig import gentle
 
 

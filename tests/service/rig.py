@@ -27,7 +27,7 @@ from controller.service import people
 from controller.service.credentials import Role
 from controller.service.process import serve
 from controller.service.welcome import demo_token
-from sortline.simulated import Rig
+from sortline.rig import Rig
 
 PASSWORD = "ripe tomatoes"
 T = TypeVar("T")
