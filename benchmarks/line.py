@@ -49,9 +49,8 @@ def peer_ms(scenario, folder):
         subprocess.run([python, "-m", "pip", "install", "-qr", PEER / "requirements.txt"], check=True)
         subprocess.run([python, "-m", "pip", "uninstall", "-qy", "openvino-telemetry"], check=True)
     plant = Plant(scenario.line, scenario.produce, scenario.load, 0, 0)
-    plant.items += Feeder(scenario.line, scenario.produce, scenario.load, np.random.default_rng(0)).lay(
-        0, 3000
-    )
+    feeder = Feeder(scenario.line, scenario.produce, scenario.load, np.random.default_rng(0))
+    plant.items = np.array(feeder.lay(0, 3000))
     cameras = Cameras(plant, 0)
     frames = [
         Frame(cameras.picture(Exposure(0, n, 0, 400 + 150 * n)), "BayerRG8", n, 0, 0) for n in range(16)

@@ -48,7 +48,7 @@ class Cameras:
 
     def picture(self, exposure: Exposure) -> Pixels:
         camera = self._settings[exposure.camera]
-        position_mm, across_mm, specimens, turns, _ = np.array(self._plant.items).reshape(-1, 5).T
+        position_mm, across_mm, specimens, turns, _ = self._plant.items.T
         along_mm = exposure.position_mm - position_mm
         seen = (np.abs(along_mm - camera.view_length_mm / 2) < camera.view_length_mm / 2 + self._reach_mm) & (
             np.abs(across_mm - camera.across_mm - camera.view_width_mm / 2)

@@ -48,8 +48,8 @@ class Plant:
         """There is produce in the hopper."""
         self.first_fed_ns: int | None = None
         self.exposures: deque[Exposure] = deque(maxlen=8 * len(truth.cameras))
-        self.items: deque[Item] = deque()
-        """Those that have not yet left the picture."""
+        self.items = np.zeros((0, len(Item._fields)))
+        """Those that have not yet left the picture, an `Item` a row."""
         self._scan_ns = round(truth.plc.scan_ms * 1e6)
         self.history = History(start_ns, self._scan_ns)
         self._remember = remember
@@ -122,12 +122,11 @@ class Plant:
         if running:
             upstream_mm = 2 * self._longest_mm + 2 * _LAY_EVERY_MM  # out of the camera's sight
             laid = self._feeder.lay(from_mm + upstream_mm, self._laid_mm + upstream_mm)
-            self.items += laid
+            self.items = np.concatenate([self.items, np.reshape(laid, (-1, len(Item._fields)))])
             self.history.items.add(laid)
             self.first_fed_ns = self.first_fed_ns or self.time_ns
         # Frames are made a little after their exposure, so items are kept for a picture's length more.
-        while self.items and self.items[0].position_mm < from_mm - 2 * self.truth.view_length_mm:
-            self.items.popleft()
+        self.items = self.items[self.items[:, 0] >= from_mm - 2 * self.truth.view_length_mm]
 
     def _expose(self, before_mm: float, triggered: bool) -> None:
         for index, camera in enumerate(self.truth.cameras):
