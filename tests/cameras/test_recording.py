@@ -144,7 +144,7 @@ def run_by_hand(line_file, produce, *, moving=True):
     line = load_line(line_file)
     live = LiveLine(line, produce, Load(35))
     items = Feeder(line, produce, Load(35), np.random.default_rng(0)).lay(0, 12_000)
-    live.plant.items += items
+    live.plant.items = np.array(items)
     move = live.plant.belt.move
     live.plant.belt.move = lambda _, seconds: move(moving, seconds)
     with live:
