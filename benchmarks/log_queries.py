@@ -27,9 +27,8 @@ from controller.log.filters import Filter, Scope
 from controller.log.labels import SetLabel, least_certain
 from controller.log.lots import lots
 from controller.log.reports import lot_report, period_report
-from controller.log.results import Page
 from controller.log.schema import BLOCK_ITEMS, MINUTE_MS
-from controller.log.search import choices, search
+from controller.log.search import Page, choices, search
 from controller.log.sqlite import FILE_NAME
 from controller.log.totals import totals, trend
 from controller.log.whatif import what_if

@@ -9,8 +9,26 @@ from controller.log import schema
 from controller.log.changes import Change, Entry
 from controller.log.database import Log, NotFound
 from controller.log.queries import records, valid_key
-from controller.log.results import Role, Token, User
 from controller.log.transaction import Transaction
+
+
+@dataclass(frozen=True)
+class User:
+    name: str
+    role: str
+    password_hash: str
+    created_ms: int
+
+
+@dataclass(frozen=True)
+class Token:
+    digest: str
+    """A hash of the secret, which is never stored."""
+    name: str
+    role: str
+    created_by: str
+    created_ms: int
+    expires_ms: int | None
 
 
 def users(log: Log) -> list[User]:
@@ -42,7 +60,7 @@ class SaveUser(Change):
     """Creates the user, or replaces their role and password."""
 
     name: str
-    role: Role
+    role: str
     password_hash: str
 
     def make(self, transaction: Transaction) -> Entry:
@@ -67,7 +85,7 @@ class RemoveUser(Change):
 class AddToken(Change):
     digest: str
     name: str
-    role: Role
+    role: str
     expires_ms: int | None = None
 
     def make(self, transaction: Transaction) -> Entry:

@@ -17,7 +17,6 @@ from controller.log import schema
 from controller.log.database import Log, reachable, sqlite_engine
 from controller.log.folder import write_lock
 from controller.log.queries import limited, records, valid_id
-from controller.log.results import TrailEntry
 from controller.log.sqlite import FILE_NAME
 from controller.log.transaction import Transaction
 from controller.records import Note
@@ -25,6 +24,11 @@ from controller.records import Note
 _ADDRESS_FILE = "writer.address"
 _TIMEOUT_S = 5
 _ATTEMPTS = 40
+
+
+@dataclass(frozen=True)
+class TrailEntry(Note):
+    id: int
 
 
 @dataclass(frozen=True)

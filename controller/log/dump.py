@@ -7,8 +7,8 @@ import numpy as np
 import sqlalchemy as sa
 
 from controller.log.database import open_log
+from controller.log.history import Gap
 from controller.log.queries import BLOCK_OF_ITEM, records
-from controller.log.results import Gap
 from controller.log.schema import SCALES, blocks, decisions, fates, gaps, item_rows, sessions
 from controller.records import Doubt, Outcome, Session, Table
 

@@ -4,7 +4,7 @@ Values are rounded down, in the arithmetic of the rules. So a stored item falls 
 recipe's limit as the live one did, whenever the limit has no more decimals than are stored.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -46,7 +46,7 @@ def pack_scores(attributes: Attributes, scores: NDArray[np.float32]) -> NDArray[
     return packed.astype(SCORE)
 
 
-def unpack_scores(blobs: Sequence[bytes]) -> NDArray[np.float32]:
-    """The blobs must be of one grading, and there must be at least one."""
-    packed = np.frombuffer(b"".join(blobs), SCORE).reshape(len(blobs), len(blobs[0]) // SCORE.itemsize)
-    return from_whole(packed, _SCORE_SCALE)
+def unpack_scores(packed: NDArray[np.uint8] | bytes) -> NDArray[np.float32]:
+    """Items by classes, from one item's blob, or from a row of bytes for each item."""
+    rows = np.frombuffer(packed, np.uint8)[None] if isinstance(packed, bytes) else packed
+    return from_whole(rows.view(SCORE), _SCORE_SCALE)

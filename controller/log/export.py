@@ -1,20 +1,21 @@
 """Streams a search as CSV, oldest first, a little at a time."""
 
 from collections.abc import Callable, Iterator
-from itertools import repeat
-from operator import add
+from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 
 from config.recipe import MEASURES
 from controller.log.cells import text_cell
+from controller.log.columns import fetch_columns
+from controller.log.csv_lines import Pieces, decimals, lines, times, worded
 from controller.log.database import Log
+from controller.log.encoding import Whole
 from controller.log.files import new_file
 from controller.log.filters import Filter
-from controller.log.queries import fetch_columns, in_block
+from controller.log.queries import in_block
 from controller.log.schema import (
     SCALES,
     blocks,
@@ -28,9 +29,9 @@ from controller.log.schema import (
 )
 from controller.log.walk import Walk, bounds
 
-_ROWS_AT_ONCE = 2000  # they stay in the processor's cache
-_FRACTIONS = [f".{ms:03}Z" for ms in range(1000)]
+_ROWS_AT_ONCE = 5000
 _NUMBERS = ("confidence", *MEASURES)
+_NUMBER_SCALES = [SCALES[name] for name in _NUMBERS]
 _OF_BLOCK = (
     sessions.c.line,
     lots.c.label.label("lot"),
@@ -49,83 +50,61 @@ _BLOCK = (
 )
 
 
-class _Cells(dict[Any, str]):
-    """Formats each value once: a column of measurements repeats a few thousand of them."""
-
-    def __init__(self, format_: Callable[[Any], str]) -> None:
-        super().__init__({None: ""})
-        self._format = format_
-
-    def __missing__(self, value: Any) -> str:
-        cell = self[value] = self._format(value)
-        return cell
-
-
 def csv_chunks(log: Log, filter_: Filter) -> Iterator[bytes]:
+    return (chunk for chunk, _ in _counted_chunks(log, filter_))
+
+
+def write_csv(log: Log, filter_: Filter, target: Path, progress: Callable[[int], None]) -> int:
+    """Returns how many items it wrote. The file takes its name only once it is whole."""
+    written = 0
+    with new_file(target) as partial, partial.open("wb") as file:
+        for chunk, count in _counted_chunks(log, filter_):
+            file.write(chunk)
+            progress(written := written + count)
+    return written
+
+
+def _counted_chunks(log: Log, filter_: Filter) -> Iterator[tuple[bytes, int]]:
     """UTF-8 with a byte-order mark, without which Excel garbles accents."""
     walk = Walk(log, filter_)
     query = walk.select(
         *item_rows.c[("id", "time_ms", "camera", "lane", "decision_id", "fate_id", *_NUMBERS)]
     )
-    scaled = {scale: _decimals(scale) for scale in SCALES.values()}
-    cells = [
-        _Cells(lambda camera: str(camera + 1)),
-        _Cells(str),
-        _named(log, decisions, "class_name", "doubt", "rule", "outlet"),
-        _named(log, fates, "outcome", "landed"),
-        *(scaled[SCALES[name]] for name in _NUMBERS),
-    ]
-    yield (",".join(HEADER) + "\r\n").encode("utf-8-sig")
+    decision = _named(log, decisions, "class_name", "doubt", "rule", "outlet")
+    fate = _named(log, fates, "outcome", "landed")
+    yield (",".join(HEADER) + "\r\n").encode("utf-8-sig"), 0
     for span in walk.spans():
         if not span.ids:
             continue
         with log.read() as connection:
-            shared = _texts(*connection.execute(_BLOCK.where(blocks.c.id == span.block.id)).one())
+            shared = _texts(*connection.execute(_BLOCK.where(blocks.c.id == span.block.id)).one()).encode()
             labelled = connection.execute(sa.select(labels).where(in_block(labels.c.item_id, span.block.id)))
-            label_of = {
-                row.item_id: _texts(" / ".join(row.classes.values())) for row in labelled if row.classes
-            }
+            label_of = {row.item_id: " / ".join(row.classes.values()) for row in labelled if row.classes}
         for start in range(0, len(span.ids), _ROWS_AT_ONCE):
             with log.read() as connection:
                 found = fetch_columns(connection, query, bounds(span.ids[start : start + _ROWS_AT_ONCE]))
-            if found:
-                ids, times, *columns = found
-                lines = zip(
-                    map(str, ids),
-                    _times(times),
-                    repeat(shared),
-                    *(map(cell.__getitem__, column) for cell, column in zip(cells, columns, strict=True)),
-                    map(label_of.get, ids, repeat("")),
-                )
-                yield ("\r\n".join(map(",".join, lines)) + "\r\n").encode()
+            ids, times_ms, cameras, lanes, decision_ids, fate_ids, *numbers = found
+            if len(ids):
+                columns: list[Pieces] = [
+                    *(decimals(ids), times(times_ms), [shared], decimals(cameras + 1), decimals(lanes)),
+                    *(worded(decision_ids, decision), worded(fate_ids, fate)),
+                    *map(decimals, numbers, _NUMBER_SCALES),
+                    _labels(ids, label_of),
+                ]
+                yield lines(columns, len(ids)), len(ids)
 
 
-def write_csv(log: Log, filter_: Filter, target: Path, progress: Callable[[int], None]) -> None:
-    """The file takes its name only once it is whole. `progress` is told the bytes so far."""
-    with new_file(target) as partial, partial.open("wb") as file:
-        for chunk in csv_chunks(log, filter_):
-            file.write(chunk)
-            progress(file.tell())
-
-
-def _named(log: Log, table: sa.Table, *columns: str) -> _Cells:
+def _named(log: Log, table: sa.Table, *columns: str) -> Callable[[int], str]:
+    @cache
     def look_up(id_: int) -> str:
         with log.read() as connection:
             return _texts(*connection.execute(sa.select(*table.c[columns]).filter_by(id=id_)).one())
 
-    return _Cells(look_up)
+    return look_up
 
 
-def _times(times_ms: list[int]) -> Iterator[str]:
-    seconds, milliseconds = np.divmod(times_ms, 1000)
-    whole = _Cells(lambda second: str(np.datetime64(second, "s")))
-    return map(
-        add, map(whole.__getitem__, seconds.tolist()), map(_FRACTIONS.__getitem__, milliseconds.tolist())
-    )
-
-
-def _decimals(scale: int) -> _Cells:
-    return _Cells(lambda whole: f"{whole / scale:.{len(str(scale)) - 1}f}")
+def _labels(ids: Whole, label_of: dict[int, str]) -> Pieces:
+    return worded(ids * np.isin(ids, list(label_of)), lambda id_: text_cell(label_of.get(id_)))
 
 
 def _texts(*texts: str | None) -> str:

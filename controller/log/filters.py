@@ -1,16 +1,19 @@
 """What a search or a report may ask for."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
 from config.errors import InputError
-from controller.log.results import DoubtName, OutcomeName
 
 MAX_PAGE = 500
 MAX_TIME_MS = 253_370_764_800_000
 """The start of the year 9999."""
 
+DoubtName = Literal["unknown", "uncertain", "double", "half_seen", "overload", "no_rule", "too_close", "test"]
+OutcomeName = Literal[
+    "pending", "fired", "passed", "late", "busy", "invalid", "diverted", "taken_along", "unknown"
+]
 Text = Annotated[str, StringConstraints(max_length=200, pattern=r"^[^\x00]*$")]
 TimeMs = Annotated[int, Field(ge=0, le=MAX_TIME_MS)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -54,9 +57,16 @@ class Filter(Scope):
     labelled: bool = False
 
 
-def typed_filter(fields: dict[str, Any]) -> Filter:
+S = TypeVar("S", bound=Scope)
+
+
+def typed(kind: type[S], fields: dict[str, Any]) -> S:
+    """A scope or a filter as somebody gave it."""
     try:
-        return Filter(**fields)
+        scope = kind(**fields)
     except ValidationError as error:
         mistake = error.errors()[0]
         raise InputError(f"{mistake['loc'][0]} is {mistake['input']!r}: {mistake['msg']}.") from None
+    if scope.from_ms is not None and scope.to_ms is not None and scope.from_ms > scope.to_ms:
+        raise InputError("`from` is later than `to`.")
+    return scope

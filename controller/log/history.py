@@ -1,6 +1,7 @@
 """The alarms, states and gaps of a period or a lot."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import sqlalchemy as sa
 
@@ -8,33 +9,62 @@ from controller.log import schema
 from controller.log.database import Log
 from controller.log.filters import Scope
 from controller.log.queries import Condition, limited, lots_in, overlapping, records
-from controller.log.results import Gap, LoggedAlarm, StateSpan
+from controller.records import Alarm, State
+
+LoggedState = Literal[State, "Off"]
+"""`Off` is time in which the controller was not running."""
+
+
+@dataclass(frozen=True)
+class StateSpan:
+    line: str
+    state: LoggedState
+    reason: str
+    from_ms: int
+    to_ms: int
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Belt that a camera did not inspect, or whose rows were lost."""
+
+    line: str
+    camera: int
+    """From 0."""
+    from_session: str
+    from_mm: float
+    from_ms: int
+    to_session: str
+    to_mm: float
+    to_ms: int
+    length_mm: float
+    estimated: bool
+    """The encoder could not measure it, so the length is from time and speed."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoggedAlarm(Alarm):
+    line: str
 
 
 def alarms(log: Log, scope: Scope, limit: int = 100) -> list[LoggedAlarm]:
-    """Those that were active at some time in the scope, the last raised first."""
+    """Those that were active at some time in the scope, the last raised first.
+
+    One fault often raises several at once. A page never ends among them, since the next starts before them.
+    """
     alarm = schema.alarms.c
-    query = sa.select(schema.alarms).where(*_during(scope, alarm.line, alarm.raised_ms, alarm.cleared_ms))
+    during = _during(scope, alarm.line, alarm.raised_ms, alarm.cleared_ms)
+    last = sa.select(alarm.raised_ms).where(*during).order_by(alarm.raised_ms.desc())
     with log.read() as connection:
-        return records(
-            LoggedAlarm, connection.execute(query.order_by(alarm.raised_ms.desc()).limit(limited(limit)))
-        )
-
-
-def gaps(log: Log, scope: Scope) -> list[Gap]:
-    with log.read() as connection:
-        return gaps_in(connection, scope)
+        last_ms = connection.scalar(last.offset(limited(limit) - 1).limit(1)) or 0
+        query = sa.select(schema.alarms).where(*during, alarm.raised_ms >= last_ms)
+        return records(LoggedAlarm, connection.execute(query.order_by(alarm.raised_ms.desc(), alarm.uid)))
 
 
 def gaps_in(connection: sa.Connection, scope: Scope) -> list[Gap]:
     gap = schema.gaps.c
     query = sa.select(schema.gaps).where(*_during(scope, gap.line, gap.from_ms, gap.to_ms))
     return records(Gap, connection.execute(query.order_by(gap.from_ms, gap.camera)))
-
-
-def states(log: Log, scope: Scope) -> list[StateSpan]:
-    with log.read() as connection:
-        return states_in(connection, scope)
 
 
 def states_in(connection: sa.Connection, scope: Scope) -> list[StateSpan]:

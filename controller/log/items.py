@@ -1,15 +1,17 @@
 """Items as people read them: names in place of ids, and measurements in their units."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
+from config.outlets import OutletKind
 from config.recipe import MEASURES
 from controller.log.database import Log, NotFound
 from controller.log.encoding import unpack_scores
+from controller.log.filters import DoubtName, OutcomeName
 from controller.log.queries import BLOCK_OF_ITEM, valid_id
-from controller.log.results import Item, ItemDetail
 from controller.log.schema import (
     SCALES,
     blocks,
@@ -52,6 +54,49 @@ _ITEMS = (
 )
 
 
+@dataclass(frozen=True)
+class Item:
+    id: int
+    time_ms: int
+    line: str
+    lot_uid: str | None
+    lot: str | None
+    camera: int
+    """From 1, in the order of the line file."""
+    lane: int
+    classes: dict[str, str]
+    """The likeliest class of each attribute; empty if the item was never classified."""
+    confidence: float | None
+    measures: dict[str, float | None]
+    doubt: DoubtName | None
+    rule: str | None
+    outlet: str
+    """Where it was sent."""
+    outlet_kind: OutletKind
+    outcome: OutcomeName
+    landed: str | None
+    """Where it went, if that is known."""
+    has_picture: bool
+    label: dict[str, str] | None
+
+
+@dataclass(frozen=True)
+class ItemDetail(Item):
+    scores: dict[str, dict[str, float]]
+    views: int
+    frame: int
+    position_mm: float
+    across_mm: float
+    simulated: bool
+    recipe_name: str
+    recipe_version: str
+    recipe_text: str
+    model_name: str | None
+    model_version: str | None
+    labelled_by: str | None
+    labelled_ms: int | None
+
+
 def items_by_id(connection: sa.Connection, ids: Sequence[int]) -> list[Item]:
     """In the order given."""
     rows = connection.execute(_ITEMS.where(item_rows.c.id.in_(ids))).mappings()
@@ -72,7 +117,7 @@ def item(log: Log, item_id: int) -> ItemDetail:
     attributes = row["attributes"] if row["classes"] else {}
     scores = {
         name: {of: round(score, 4) for of, score in zip(attributes[name], columns[0].tolist(), strict=True)}
-        for name, columns in split_scores(attributes, unpack_scores([row["scores"]]))
+        for name, columns in split_scores(attributes, unpack_scores(row["scores"]))
     }
     return ItemDetail(
         **_fields(row),

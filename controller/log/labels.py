@@ -1,14 +1,10 @@
-"""QA's labels: which items to look at, labelling one, and the folder that training takes."""
+"""QA's labels: which items to look at, and labelling one."""
 
-import io
+import json
 import re
 import unicodedata
-import zipfile
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -17,9 +13,8 @@ from controller.log.blocks import touch
 from controller.log.changes import Change, Entry, as_text
 from controller.log.database import Log, NotFound
 from controller.log.filters import Scope
-from controller.log.items import items_by_id
+from controller.log.items import Item, items_by_id
 from controller.log.queries import blocks_in, is_labelled, limited, valid_id
-from controller.log.results import Item
 from controller.log.schema import BLOCK_ITEMS, blocks, item_rows, labels, pictures
 from controller.log.transaction import Transaction
 
@@ -30,8 +25,7 @@ MAX_NAME = 80
 _NO_FOLDER_NAME = re.compile(
     r'[<>:"/\\|?*\x00-\x1f\ud800-\udfff]|^\.|\.$|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)', re.IGNORECASE
 )
-_PICTURES_AT_ONCE = 200
-_LABELLED = labels.c.classes.is_not(None)
+LABELLED = labels.c.classes.is_not(None)
 
 
 @dataclass(frozen=True)
@@ -80,79 +74,18 @@ def least_certain(log: Log, scope: Scope, limit: int = 50) -> list[Item]:
 
 def label_counts(log: Log) -> dict[str, dict[str, int]]:
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    text = labels.c.classes.cast(sa.Text)
     with log.read() as connection:
-        for classes in connection.scalars(sa.select(labels.c.classes).where(_LABELLED)):
-            for attribute, name in classes.items():
-                counts[attribute][name] += 1
+        for classes, count in connection.execute(
+            sa.select(text, sa.func.count()).where(LABELLED).group_by(text)
+        ):
+            for attribute, name in json.loads(classes).items():
+                counts[attribute][name] += count
     return {attribute: dict(sorted(names.items())) for attribute, names in sorted(counts.items())}
-
-
-def training_files(log: Log) -> Iterator[tuple[str, bytes]]:
-    """Each labelled picture, as `CLASS/ID.jpg`; with several attributes, as `ATTRIBUTE/CLASS/ID.jpg`."""
-    several = len(label_counts(log)) > 1
-    spelling: dict[str, str] = {}  # Windows would put Good and good in one folder, and Linux in two
-    query = (
-        sa.select(labels.c.item_id, labels.c.classes, pictures.c.jpeg)
-        .where(_LABELLED, pictures.c.item_id == labels.c.item_id, labels.c.item_id > sa.bindparam("after"))
-        .order_by(labels.c.item_id)
-        .limit(_PICTURES_AT_ONCE)
-    )
-    after = 0
-    while True:
-        with log.read() as connection:
-            rows = connection.execute(query, {"after": after}).all()
-        if not rows:
-            return
-        for after, classes, jpeg in rows:
-            if not is_foreign(classes):
-                for attribute, name in classes.items():
-                    folder = f"{attribute}/{name}" if several else name
-                    yield f"{spelling.setdefault(folder.casefold(), folder)}/{after}.jpg", bytes(jpeg)
-
-
-def training_zip(log: Log) -> Iterator[bytes]:
-    pipe = _Pipe()
-    with zipfile.ZipFile(pipe, "w") as archive:
-        for name, jpeg in training_files(log):
-            archive.writestr(name, jpeg)
-            yield pipe.drain()
-    yield pipe.drain()
-
-
-def write_training_folder(log: Log, folder: Path) -> int:
-    """Returns how many files it wrote."""
-    written = 0
-    try:
-        if folder.exists() and any(folder.iterdir()):
-            raise InputError(
-                f"{folder} is not empty. A relabelled picture would be there under both classes."
-            )
-        for name, jpeg in training_files(log):
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(jpeg)
-            written += 1
-    except OSError as error:
-        raise InputError(f"{folder} cannot be written: {error.strerror}.") from None
-    if not written:
-        raise InputError("No picture has been labelled with a class yet.")
-    return written
 
 
 def is_foreign(classes: dict[str, str]) -> bool:
     return any(name.casefold() == FOREIGN for name in classes.values())
-
-
-class _Pipe(io.RawIOBase):
-    def __init__(self) -> None:
-        self._written: list[bytes] = []
-
-    def write(self, data: Any) -> int:
-        self._written.append(bytes(data))
-        return len(self._written[-1])
-
-    def drain(self) -> bytes:
-        data, self._written = b"".join(self._written), []
-        return data
 
 
 def _folder_name(typed: str) -> str:

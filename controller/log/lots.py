@@ -9,11 +9,23 @@ from controller.log.changes import Change, Entry, as_text
 from controller.log.database import Log, NotFound
 from controller.log.filters import Scope
 from controller.log.queries import limited, lots_in, overlapping, valid_key
-from controller.log.results import Counts, LotSummary
-from controller.log.totals import NOTHING, sums_by
+from controller.log.totals import NOTHING, Counts, sums_by
 from controller.log.transaction import Transaction
 
 _lot = schema.lots.c
+
+
+@dataclass(frozen=True)
+class LotSummary:
+    uid: str
+    line: str
+    label: str
+    grower: str
+    note: str
+    started_ms: int
+    ended_ms: int | None
+    """When the line's next lot started."""
+    counts: Counts
 
 
 def lots(log: Log, scope: Scope, limit: int = 100) -> list[LotSummary]:

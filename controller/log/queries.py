@@ -1,13 +1,11 @@
 """The pieces that the queries are built from."""
 
 from dataclasses import fields
-from operator import itemgetter
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
 from config.errors import InputError
-from controller.log.encoding import MISSING
 from controller.log.filters import MAX_PAGE, Scope
 from controller.log.schema import BLOCK_ITEMS, MINUTE_MS, audited, blocks, item_rows, labels, lots, sessions
 
@@ -76,20 +74,6 @@ def is_kept(item_id: sa.ColumnElement[int]) -> Condition:
 def by_id(connection: sa.Connection, table: sa.Table) -> dict[int, sa.Row[Any]]:
     """For the gradings, decisions and fates, which stay few."""
     return {row.id: row for row in connection.execute(sa.select(table))}
-
-
-def or_missing(name: str) -> sa.ColumnElement[Any]:
-    column = item_rows.c[name]
-    return sa.func.coalesce(column, sa.literal_column(str(MISSING))) if column.nullable else column
-
-
-def fetch_columns(
-    connection: sa.Connection, query: sa.Select[Any], values: dict[str, int] | None = None
-) -> list[list[Any]]:
-    """A long result, column by column, or nothing. SQLAlchemy's own rows would double the cost."""
-    with connection.execute(query, values) as result:
-        rows = result.cursor.fetchall()
-    return [list(map(itemgetter(index), rows)) for index in range(len(rows[0]))] if rows else []
 
 
 def records(kind: type[R], result: sa.Result[Any]) -> list[R]:

@@ -7,11 +7,20 @@ import sqlalchemy as sa
 from controller.log.changes import Change, Entry
 from controller.log.database import Log
 from controller.log.queries import limited, records, valid_key
-from controller.log.results import RecipeVersion
 from controller.log.schema import recipes
 from controller.log.transaction import Transaction
 
 _NEWEST_FIRST = sa.select(recipes).order_by(recipes.c.id.desc())
+
+
+@dataclass(frozen=True)
+class RecipeVersion:
+    name: str
+    version: str
+    text: str
+    saved_ms: int
+    saved_by: str | None
+    """None when the line first met it as a file."""
 
 
 def recipe_versions(log: Log, name: str | None = None, limit: int = 100) -> list[RecipeVersion]:

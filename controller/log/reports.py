@@ -1,6 +1,7 @@
 """Lot and shift reports. Each is read from one snapshot, so its parts agree while the line runs."""
 
 from collections import Counter
+from dataclasses import dataclass
 from math import ceil
 
 import numpy as np
@@ -8,16 +9,40 @@ import sqlalchemy as sa
 
 from config.errors import InputError
 from controller.log.database import Log
-from controller.log.filters import MAX_PAGE, MAX_TIME_MS, Scope, typed_filter
-from controller.log.history import gaps_in, last_heard, states_in
-from controller.log.lots import scope_of, summaries
+from controller.log.filters import MAX_PAGE, MAX_TIME_MS, Scope, typed
+from controller.log.history import Gap, LoggedState, StateSpan, gaps_in, last_heard, states_in
+from controller.log.lots import LotSummary, scope_of, summaries
 from controller.log.queries import blocks_in
-from controller.log.results import ControlPoint, LoggedState, LotSummary, Report
 from controller.log.schema import MINUTE_MS, blocks, sessions
-from controller.log.totals import sums_by_step, totals_in
+from controller.log.totals import Totals, sums_by_step, totals_in
 
 _CHART_POINTS = 120
 _MOVING_RANGE_PER_SIGMA = 1.128
+
+
+@dataclass(frozen=True)
+class ControlPoint:
+    """The share of the pack-out that was waste, with three-sigma limits."""
+
+    from_ms: int
+    items: int
+    rate: float
+    centre: float
+    lower: float
+    upper: float
+
+
+@dataclass(frozen=True)
+class Report(Totals):
+    from_ms: int
+    to_ms: int
+    lots: list[LotSummary]
+    simulated: bool
+    """Some of its items came from a simulated line."""
+    control_chart: list[ControlPoint]
+    state_ms: dict[LoggedState, int]
+    downtime: list[StateSpan]
+    gaps: list[Gap]
 
 
 def lot_report(log: Log, lot_uid: str) -> Report:
@@ -33,8 +58,8 @@ def period_report(log: Log, from_ms: int, to_ms: int, line: str | None = None) -
     """The period is widened to whole minutes, and the report says so in its own times."""
     if not 0 <= from_ms < to_ms <= MAX_TIME_MS:
         raise InputError("A report's period must start before it ends, between the years 1970 and 9998.")
-    period = typed_filter(
-        {"line": line, "from_ms": from_ms - from_ms % MINUTE_MS, "to_ms": to_ms + -to_ms % MINUTE_MS}
+    period = typed(
+        Scope, {"line": line, "from_ms": from_ms - from_ms % MINUTE_MS, "to_ms": to_ms + -to_ms % MINUTE_MS}
     )
     with log.read() as connection:
         return _report(connection, period, period, summaries(connection, period, MAX_PAGE))

@@ -1,18 +1,44 @@
 """A page of a search, in bounded time."""
 
+from dataclasses import dataclass
+from typing import get_args
+
 import sqlalchemy as sa
 
 from config.clock import now_ns
 from controller.log.database import Log
-from controller.log.filters import Filter
-from controller.log.items import items_by_id
+from controller.log.filters import DoubtName, Filter, OutcomeName
+from controller.log.items import Item, items_by_id
 from controller.log.queries import by_id, limited
-from controller.log.results import Choices, Page
 from controller.log.schema import BLOCK_ITEMS, MINUTE_MS, decisions, gradings, item_rows, sessions
 from controller.log.walk import Walk, bounds
 
 SEARCH_MS = 120
 """A search stops after about this long, and returns what it has with a cursor."""
+
+
+@dataclass(frozen=True)
+class Page:
+    items: list[Item]
+    """The newest first."""
+    cursor: int | None
+    """Pass it back to go on; None when there is no more."""
+    finished: bool
+    """False when time ran out before the page was full. The cursor goes on from there."""
+    searched_from_ms: int | None
+    searched_to_ms: int | None
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The values that searches can ask for."""
+
+    lines: list[str]
+    attributes: dict[str, list[str]]
+    rules: list[str]
+    outlets: list[str]
+    outcomes: tuple[OutcomeName, ...] = get_args(OutcomeName)
+    doubts: tuple[DoubtName, ...] = get_args(DoubtName)
 
 
 def search(

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
@@ -9,23 +10,69 @@ import sqlalchemy as sa
 from config.errors import InputError
 from config.outlets import OutletKind
 from controller.log.database import Log
-from controller.log.filters import Scope
+from controller.log.filters import OutcomeName, Scope
 from controller.log.queries import blocks_in, by_id
-from controller.log.results import (
-    Counts,
-    LaneCounts,
-    OutletShare,
-    ReasonCounts,
-    SizeCounts,
-    Totals,
-    TrendPoint,
-)
 from controller.log.schema import MINUTE_MS, blocks, decisions, fates, tallies
 from controller.log.tallies import COUNTS, DECISION, DIAMETER, FATE, LANE, LENGTH, Facet
 
 MAX_POINTS = 2000
 NOTHING = (0, 0, 0, 0)
 Sums = tuple[int, int, int, int]
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Items, and the kind of outlet that they landed in. The rest are pending or unknown."""
+
+    items: int
+    saleable: int
+    waste: int
+    recirculated: int
+
+
+@dataclass(frozen=True)
+class TrendPoint(Counts):
+    from_ms: int
+    to_ms: int
+
+
+@dataclass(frozen=True)
+class LaneCounts(Counts):
+    lane: int
+
+
+@dataclass(frozen=True)
+class SizeCounts(Counts):
+    from_mm: int
+    """Each bin is one millimetre wide."""
+
+
+@dataclass(frozen=True)
+class ReasonCounts(Counts):
+    name: str
+
+
+@dataclass(frozen=True)
+class OutletShare:
+    outlet: str
+    kind: OutletKind
+    items: int
+    share: float | None
+    """Of the pack-out. None for a recirculating outlet, whose items come round again."""
+
+
+@dataclass(frozen=True)
+class Totals:
+    counts: Counts
+    outlets: list[OutletShare]
+    """The pack-out, by where items landed."""
+    outcomes: dict[OutcomeName, int]
+    rules: list[ReasonCounts]
+    """By rule or doubt, most waste first: the defect Pareto."""
+    classes: list[ReasonCounts]
+    lanes: list[LaneCounts]
+    diameters: list[SizeCounts]
+    lengths: list[SizeCounts]
 
 
 def sums_by(

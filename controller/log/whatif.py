@@ -2,22 +2,24 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
+from numpy.typing import NDArray
 
 from config.errors import InputError
 from config.matching import check_recipe
 from config.outlets import OutletKind
 from config.recipe import RecipeFile, parse_recipe
+from controller.log.columns import fetch_columns
 from controller.log.database import Log
 from controller.log.encoding import from_whole, unpack_scores
 from controller.log.lots import scope_of
-from controller.log.queries import by_id, fetch_columns, in_block, or_missing
-from controller.log.results import Move, WhatIf
+from controller.log.queries import by_id, in_block
 from controller.log.schema import SCALES, blocks, decisions, gradings, item_rows
-from controller.log.totals import pack_out
+from controller.log.totals import OutletShare, pack_out
 from controller.records import ITEM, Doubt
 from controller.rules import grade
 
@@ -27,6 +29,25 @@ _FROM_THE_RULES = (None, "uncertain", "no_rule")
 _OVERRULED = ("too_close", "test")
 """The link chose these items' outlets, whatever the recipe said."""
 _ACT_ON_PICTURES = ("model", "views", "condemn", "item")
+
+
+@dataclass(frozen=True)
+class Move:
+    from_outlet: str
+    to_outlet: str
+    items: int
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    """Both sides count where items are sent, so an unchanged recipe moves nothing."""
+
+    items: int
+    before: list[OutletShare]
+    after: list[OutletShare]
+    moves: list[Move]
+    not_replayed: list[str]
+    """Edited keys that act on pictures, so that stored scores cannot show their effect."""
 
 
 def what_if(log: Log, lot_uid: str, edited: RecipeFile) -> WhatIf:
@@ -42,13 +63,13 @@ def what_if(log: Log, lot_uid: str, edited: RecipeFile) -> WhatIf:
         check_recipe(edited, grading.outlets, grading.attributes if edited.recipe.model else {})
 
     measures = sorted({name for rule in edited.recipe.rules for name in rule.limits})
-    query = sa.select(item_rows.c.decision_id, item_rows.c.scores, *map(or_missing, measures))
+    query = sa.select(*item_rows.c[("id", "decision_id", "scores", *measures)])
     moved: Counter[tuple[Outlet, Outlet]] = Counter()
     for block in lot_blocks:
         with log.read() as connection:
             columns = fetch_columns(connection, query.where(in_block(item_rows.c.id, block.id)))
             decision_of = by_id(connection, decisions)
-        if columns:
+        if len(columns[0]):
             moved += _regrade(edited, grading_of[block.grading_id], decision_of, measures, columns)
 
     before: Counter[Outlet] = Counter()
@@ -70,9 +91,9 @@ def _regrade(
     grading: sa.Row[Any],
     decision_of: dict[int, sa.Row[Any]],
     measures: list[str],
-    columns: list[list[Any]],
+    columns: list[NDArray[Any]],
 ) -> Counter[tuple[Outlet, Outlet]]:
-    decision_ids, blobs, *measured = columns
+    _, decision_ids, blobs, *measured = columns
     distinct, which = np.unique(decision_ids, return_inverse=True)
     decided = [decision_of[id_] for id_ in distinct.tolist()]
     items = np.zeros(len(blobs), ITEM)
@@ -80,7 +101,7 @@ def _regrade(
         which
     ]
     for name, values in zip(measures, measured, strict=True):
-        items[name] = from_whole(np.array(values), SCALES[name])
+        items[name] = from_whole(values, SCALES[name])
     attributes = grading.attributes if edited.recipe.model else {}
     grades = grade(edited.recipe, grading.outlets, attributes, unpack_scores(blobs), items)
 

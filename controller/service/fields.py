@@ -1,13 +1,13 @@
 """What callers may send: bounded text, and the part of the log that a query asks about."""
 
-from typing import Annotated, TypeVar
+from typing import Annotated
 from zoneinfo import ZoneInfo
 
 from fastapi import Path
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from config.errors import InputError
-from controller.log.filters import MAX_PAGE, Scope, Text
+from controller.log.filters import MAX_PAGE, S, Scope, Text, typed
 from controller.service.plant_time import parse_time
 
 MAX_RECIPE_CHARACTERS = 100_000
@@ -22,8 +22,6 @@ Limit = Annotated[int, Field(ge=1, le=MAX_PAGE)]
 Id = Annotated[int, Field(ge=0, lt=2**63)]
 Key = Annotated[str, Path(max_length=200, pattern=_ONE_LINE)]
 """A name or a uid in a route's path."""
-
-S = TypeVar("S", bound=Scope)
 
 
 class Body(BaseModel):
@@ -43,10 +41,13 @@ class ScopeQuery(Scope):
                 raise InputError(f"Give `{name}` or `{name}_ms`, and not both.")
             if text:
                 values[f"{name}_ms"] = parse_time(text, zone)
-        scope = kind(**values)
-        if scope.from_ms is not None and scope.to_ms is not None and scope.from_ms > scope.to_ms:
-            raise InputError("`from` is later than `to`.")
-        return scope
+        return typed(kind, values)
+
+
+class Options(BaseModel):
+    """A query in which a misspelt name is refused, and not ignored."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
 
 
 class ListQuery(ScopeQuery):

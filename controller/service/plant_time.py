@@ -8,6 +8,10 @@ from zoneinfo import ZoneInfo
 from config.errors import InputError, suggest
 
 YEARS = range(1971, 3000)
+# Python alone would read 06.30 as a fraction of a second past six, and a date's +02:00 as two o'clock.
+_CLEAR = re.compile(
+    r"\d{4}-?(\d\d-?\d\d|W\d\d(-?\d)?)([Tt ]\d\d(:?\d\d(:?\d\d([.,]\d+)?)?)? ?(Z|[+-]\d\d(:?\d\d)?)?)?"
+)
 
 
 def to_ms(moment: datetime) -> int:
@@ -16,9 +20,10 @@ def to_ms(moment: datetime) -> int:
 
 def parse_time(text: str, zone: ZoneInfo) -> int:
     """Reads ISO 8601. With no offset it is the plant's clock, unless that showed the time twice or never."""
+    # A plus sign that is not escaped in a URL arrives as a space.
+    written = re.sub(r"(?<=:\d\d) (?=\d\d:?\d\d$)", "+", text.strip())
     try:
-        # A plus sign that is not escaped in a URL arrives as a space.
-        moment = datetime.fromisoformat(re.sub(r"(?<=:\d\d) (?=\d\d:?\d\d$)", "+", text.strip()))
+        moment = datetime.fromisoformat(written) if _CLEAR.fullmatch(written) else None
     except ValueError:
         moment = None
     if moment is None or moment.year not in YEARS:

@@ -3,6 +3,7 @@
 import hmac
 import secrets
 import threading
+from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -85,7 +86,7 @@ class Sessions:
         if (content := self._read(cookie)) and content[0] not in self._ended:
             self._ended.add(content[0])
             if self._ended_file:
-                with self._ended_file.open("a") as file:
+                with suppress(OSError), self._ended_file.open("a") as file:  # a full disk keeps nobody in
                     print(content[0], file=file)
 
     def _read(self, cookie: str | None) -> tuple[str, bool, str, str] | None:

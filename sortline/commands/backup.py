@@ -5,9 +5,11 @@ from typing import Annotated
 
 import typer
 
+from config.errors import InputError
+
 
 def backup(
-    line: Annotated[Path, typer.Argument(help="The line file, or its data folder.")],
+    line: Annotated[str, typer.Argument(help="The line file, or its data folder.")],
     out: Annotated[Path, typer.Option(help="A new file.")],
 ) -> None:
     """Copy the log to one checked file, even while the line runs.
@@ -16,10 +18,12 @@ def backup(
     """
     from rich.console import Console
 
-    from config.line import load_line
     from controller.log.backup import back_up
+    from controller.service.source import find_log
 
-    folder = line if line.is_dir() else load_line(line).database.folder
+    folder, _ = find_log(line)
+    if isinstance(folder, str):
+        raise InputError("This copies a line's own log. Back the plant's database up with pg_dump.")
     with Console(stderr=True).status("Copying and checking"):
         back_up(folder, out)
     print(f"Wrote {out}. To restore it, copy it into an empty data folder as sortline.db.")

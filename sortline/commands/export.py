@@ -7,18 +7,19 @@ from typing import Annotated
 import typer
 
 from config.errors import InputError
+from sortline.commands.serve import Plant, Source
 
 _TIME = "Year first, like 2027-03-14T06:00. With no offset, on the plant's clock."
 
 
 def export(
     context: typer.Context,
-    source: Annotated[Path, typer.Argument(metavar="LINE", help="The line file, or its data folder.")],
+    source: Source,
     out: Annotated[Path | None, typer.Option(help="A new CSV file. By default, standard output.")] = None,
     labels: Annotated[
         Path | None, typer.Option(help="Write the labelled pictures to this folder instead, for `train`.")
     ] = None,
-    plant: Annotated[bool, typer.Option("--plant", help="Read the line file's plant database.")] = False,
+    plant: Plant = False,
     start: Annotated[str | None, typer.Option("--from", help=_TIME)] = None,
     end: Annotated[str | None, typer.Option("--to", help="Up to, but not including, this time.")] = None,
     line: Annotated[str | None, typer.Option(help="A line's name.")] = None,
@@ -46,39 +47,34 @@ def export(
     """
     from rich.console import Console
 
-    from config.line import load_line
-    from config.service import ServiceSettings
-    from controller.channel import Unreachable
-    from controller.log.database import open_log, place_of
+    from controller.log.database import open_log
     from controller.log.export import csv_chunks, write_csv
-    from controller.log.filters import Filter, typed_filter
-    from controller.log.labels import label_counts, write_training_folder
+    from controller.log.filters import Filter, typed
+    from controller.log.labels import label_counts
+    from controller.log.training_set import write_training_folder
     from controller.service.plant_time import parse_time
+    from controller.service.source import find_log
 
-    settings = None if source.is_dir() and not plant else load_line(source)
+    place, settings = find_log(source, plant)
     asked = {
         name: context.params[name] for name in Filter.model_fields if context.params.get(name) is not None
     }
-    for name, typed in (("from_ms", start), ("to_ms", end)):
-        if typed is not None:
-            asked[name] = parse_time(typed, (settings.service if settings else ServiceSettings()).zone)
+    for name, text in (("from_ms", start), ("to_ms", end)):
+        if text is not None:
+            asked[name] = parse_time(text, settings.zone)
     if labels and (asked or out):
         raise InputError("--labels writes every labelled picture, so it takes no filter and no --out.")
-    filter_ = typed_filter(asked)
-    try:
-        with open_log(place_of(settings.database, plant) if settings else source) as log:
-            if labels:
-                written = write_training_folder(log, labels)
-                attributes = label_counts(log)
-                parts = [labels / name for name in attributes] if len(attributes) > 1 else [labels]
-                command = f"sortline train {' '.join(map(str, parts))} --out MODEL.onnx"
-                print(f"Wrote {written} pictures. Train on them with: {command}")
-            elif out:
-                with Console(stderr=True).status("Exporting") as status:
-                    write_csv(
-                        log, filter_, out, lambda size: status.update(f"Exporting: {size / 1e6:,.0f} MB")
-                    )
-            else:
-                sys.stdout.buffer.writelines(csv_chunks(log, filter_))
-    except Unreachable as error:
-        raise InputError(str(error)) from None
+    filter_ = typed(Filter, asked)
+    with open_log(place) as log:
+        if labels:
+            written = write_training_folder(log, labels)
+            attributes = label_counts(log)
+            parts = [labels / name for name in attributes] if len(attributes) > 1 else [labels]
+            command = f"sortline train {' '.join(map(str, parts))} --out MODEL.onnx"
+            print(f"Wrote {written} pictures. Train on them with: {command}")
+        elif out:
+            with Console(stderr=True).status("Exporting") as status:
+                count = write_csv(log, filter_, out, lambda done: status.update(f"Exporting: {done:,} items"))
+            print(f"Wrote {count:,} items to {out}.")
+        else:
+            sys.stdout.buffer.writelines(csv_chunks(log, filter_))

@@ -1,12 +1,15 @@
-from collections.abc import Iterator
+import shutil
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from controller.log import migrations
 from controller.log.database import Log, open_log
 from controller.log.folder import prepare
+from controller.log.formats import FORMAT
 from controller.records import Alarm, Covered, Lot, Outcome, StateChanged
 from tests.log.postgres import PROGRAMS, Postgres
 from tests.log.rig import GRADING, START_MS, MadeUpLink, Shift, forward_all, store
@@ -22,6 +25,23 @@ def folder(tmp_path: Path) -> Path:
 def log(folder: Path) -> Iterator[Log]:
     with open_log(folder) as log:
         yield log
+
+
+@pytest.fixture
+def later_release(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Callable[..., None]:
+    """Call it to install a release whose upgrade deletes every row, and then may fail."""
+
+    def install(fails: bool = False) -> None:
+        later = shutil.copytree(Path(migrations.__file__).parent, tmp_path / "later")
+        (later / "versions" / "r9000.py").write_text(
+            f"from alembic import op\nrevision, down_revision = '9000', '{FORMAT}'\n"
+            f"def upgrade():\n    op.execute('DELETE FROM item_rows')\n    assert not {fails}\n"
+        )
+        monkeypatch.setattr(migrations, "__file__", str(later / "__init__.py"))
+        for module in ("folder", "plant"):
+            monkeypatch.setattr(f"controller.log.{module}.FORMAT", "9000")
+
+    return install
 
 
 @pytest.fixture(scope="session")

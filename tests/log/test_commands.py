@@ -47,6 +47,7 @@ def test_export_reads_the_plant(line, folder, postgres):
     ("arguments", "message"),
     [
         (("--from", "01/06/2026"), "year first"),
+        (("--from", "2026-06-02", "--to", "2026-06-01"), "later than"),
         (("--outcome", "fried"), "'fired'"),
         (("--min-confidence", 90), "less than or equal to 1"),
         (("--plant",), "names no plant"),

@@ -7,6 +7,7 @@ from controller.log import history
 from controller.log.dump import dump
 from controller.log.filters import Filter, Scope
 from controller.log.items import item
+from controller.log.reports import period_report
 from controller.log.resume import last_lot
 from controller.log.search import search
 from controller.records import Alarm, Covered, Decided, Doubt, Landed, Lot, Outcome, StateChanged, Stored
@@ -52,6 +53,22 @@ def test_a_new_session_gives_up_pending_rows_and_closes_alarms(folder, log):
     assert (rows["outcome"] == Outcome.UNKNOWN).tolist() == [False] * 5 + [True] * 3
     assert rows["landed"][5:].tolist() == [None] * 3
     assert {a.uid: a.cleared_ms is None for a in history.alarms(log, Scope())} == {"a": True, "b": False}
+
+
+def test_paging_skips_none_of_the_alarms_that_were_raised_at_once(folder, log):
+    raised = [replace(ALARM, uid=str(n), raised_ms=START_MS + n // 3) for n in range(9)]
+    store(folder, MadeUpLink().batch(*raised))
+    seen, to_ms = [], None
+    while page := history.alarms(log, Scope(to_ms=to_ms), limit=4):
+        seen, to_ms = seen + [alarm.uid for alarm in page], page[-1].raised_ms
+    assert sorted(seen) == [alarm.uid for alarm in raised]
+
+
+def test_a_lot_is_found_in_any_letter_case_of_any_alphabet(folder, log):
+    link = MadeUpLink()
+    link.grading = replace(GRADING, lot_uid="u")
+    store(folder, link.run(3, Lot("u", "Ñandú-Ж1", "", "", START_MS)))
+    assert len(search(log, Filter(lot="ñANDÚ-ж1")).items) == 3
 
 
 def test_a_dead_links_last_batch_is_kept_though_it_comes_after_its_successors(folder, log):
@@ -126,8 +143,9 @@ def test_time_with_no_controller_is_logged_as_off(folder, log):
     store(folder, MadeUpLink().batch(StateChanged("Execute", START_MS, "")), now_ms=START_MS + 9000)
     restarted = MadeUpLink("s2", time_ms=START_MS + 60_000)
     store(folder, restarted.batch(StateChanged("Stopped", START_MS + 60_000, "")), now_ms=START_MS + 61_000)
-    spans = [(span.state, span.to_ms - span.from_ms) for span in history.states(log, Scope())]
-    assert spans == [("Execute", 9000), ("Off", 51_000), ("Stopped", 1000)]
+    report = period_report(log, START_MS, START_MS + 120_000)
+    spans = [(span.state, span.to_ms - span.from_ms) for span in report.downtime]
+    assert (report.state_ms["Execute"], spans) == (9000, [("Off", 51_000), ("Stopped", 1000)])
 
 
 def gaps(folder):

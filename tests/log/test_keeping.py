@@ -1,7 +1,6 @@
 """The disk budget, retention, formats and the folder's lock."""
 
 import gzip
-import shutil
 import sqlite3
 from contextlib import closing, nullcontext
 from dataclasses import replace
@@ -155,15 +154,9 @@ def test_a_file_that_is_no_log_is_refused_and_left_alone(tmp_path):
 
 
 @pytest.mark.parametrize("fails", [False, True])
-def test_an_upgrade_backs_up_first_and_is_whole_or_not_at_all(folder, tmp_path, monkeypatch, fails):
+def test_an_upgrade_backs_up_first_and_is_whole_or_not_at_all(folder, later_release, fails):
     store(folder, MadeUpLink().run(10))
-    later = shutil.copytree(Path(migrations.__file__).parent, tmp_path / "later")
-    (later / "versions" / "r9000.py").write_text(
-        f"from alembic import op\nrevision, down_revision = '9000', '{FORMAT}'\n"
-        f"def upgrade():\n    op.execute('DELETE FROM item_rows')\n    assert not {fails}\n"
-    )
-    monkeypatch.setattr(migrations, "__file__", str(later / "__init__.py"))
-    monkeypatch.setattr(data_folder, "FORMAT", "9000")
+    later_release(fails)
     with pytest.raises(AssertionError) if fails else nullcontext():
         prepare(folder)
     (backup,) = folder.glob("sortline-format-*.db")

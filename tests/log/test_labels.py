@@ -8,13 +8,15 @@ import pytest
 from config.errors import InputError
 from config.recipe import parse_recipe
 from controller.log import accounts
-from controller.log.audits import audit_items, draw_audit, lot_audit, rate
+from controller.log.audits import audit_items, draw_audit
 from controller.log.changes import submit, trail
 from controller.log.database import open_log
 from controller.log.filters import Filter, Scope
-from controller.log.labels import SetLabel, label_counts, least_certain, training_zip, write_training_folder
+from controller.log.labels import SetLabel, label_counts, least_certain
+from controller.log.rates import lot_audit, rate
 from controller.log.recipes import SaveRecipe, recipe_versions
 from controller.log.search import search
+from controller.log.training_set import training_zip, write_training_folder
 from controller.log.whatif import what_if
 from controller.records import Lot
 from models.labelled import read_shelves

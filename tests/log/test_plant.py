@@ -1,4 +1,3 @@
-import logging
 import threading
 from contextlib import contextmanager
 from dataclasses import replace
@@ -7,7 +6,6 @@ import pytest
 
 from config.errors import InputError
 from config.line import load_line
-from config.storage import DatabaseSettings
 from controller.channel import Unreachable
 from controller.log import history
 from controller.log.backup import back_up
@@ -15,15 +13,17 @@ from controller.log.changes import submit
 from controller.log.database import Log, open_log
 from controller.log.filters import Filter, Scope
 from controller.log.folder import prepare
-from controller.log.forwarder import forward
+from controller.log.forwarder import run_forwarder
+from controller.log.health import Forwarding, Health
 from controller.log.labels import SetLabel
 from controller.log.lots import lots
+from controller.log.plant import create
 from controller.log.search import search
 from controller.log.sqlite import FILE_NAME
 from controller.log.totals import totals
 from controller.records import Alarm, Lot
 from tests.log.postgres import PASSWORD
-from tests.log.processes import EXAMPLE, until
+from tests.log.processes import EXAMPLE, RunningWriter, until
 from tests.log.rig import GRADING, START_MS, MadeUpLink, forward_all, sql, store, tallies_unlike_rows
 
 ROWS = "SELECT session_uid, number, line, lot, class, outlet, outcome, landed, diameter_mm FROM items"
@@ -44,11 +44,9 @@ def rows(*places):
 
 
 @contextmanager
-def forwarding(folder, address):
+def forwarding(plan):
     stop = threading.Event()
-    thread = threading.Thread(
-        target=list, args=[forward("line-1", DatabaseSettings(folder=folder, plant=address), stop)]
-    )
+    thread = threading.Thread(target=run_forwarder, args=(plan, stop))
     thread.start()
     try:
         yield
@@ -90,23 +88,59 @@ def test_lines_share_a_plant_and_are_searched_in_time_order(tmp_path, address):
         assert 30 < sum(item.has_picture for item in found) < 40
 
 
-def test_forwarding_catches_up_after_postgresql_is_killed(folder, postgres, address, caplog):
+def test_an_outage_is_told_to_the_link_until_forwarding_has_caught_up(
+    folder, postgres, address, caplog, tmp_path_factory
+):
     link = MadeUpLink()
     store(folder, link.run(100))
-    forward_all(folder, address)
+    forward_all(folder, address, load_line(EXAMPLE).name)
+
+    def trouble():
+        writer.send(link.batch())
+        writer.all_stored()
+        return writer.health and writer.health.plant_trouble
+
     postgres.kill()
     try:
-        with caplog.at_level(logging.INFO), forwarding(folder, address), Log(address) as plant:
-            store(folder, link.run(100))
-            until(lambda: "Rows wait" in caplog.text)
+        with (
+            RunningWriter(folder, tmp_path_factory.mktemp("s"), plant=address) as writer,
+            forwarding(writer.plan),
+        ):
+            writer.send(link.run(100))
+            until(trouble)
+            told = writer.health.plant_trouble
             with pytest.raises(Unreachable) as refusal:
                 open_log(address)
             postgres.start()
-            until(lambda: sql(plant, "SELECT count(*) FROM items") == [(200,)])
+            until(lambda: not trouble() and len(rows(address)) == 200)
     finally:
         postgres.start()
     assert rows(address) == rows(folder)
-    assert PASSWORD not in caplog.text + str(refusal.value) + plant.name
+    assert "PostgreSQL database plant" in told
+    assert told in caplog.text
+    assert PASSWORD not in caplog.text + str(refusal.value)
+
+
+def test_a_forwarder_that_falls_silent_counts_as_an_outage():
+    forwards, alone = Health(True, 0), Health(False, 0)
+    forwards.hear(Forwarding(None), 10_000)
+    assert forwards.report(None, 65_000).plant_trouble is None
+    assert "does not answer" in forwards.report(None, 75_000).plant_trouble
+    assert alone.report(None, 75_000).plant_trouble is None
+
+
+def test_the_plant_is_upgraded_only_once_it_is_said_to_be_backed_up(folder, address, later_release):
+    store(folder, MadeUpLink().run(10))
+    forward_all(folder, address)
+    later_release()
+    with Log(address) as plant:
+        with pytest.raises(InputError, match="pg_dump") as refusal:
+            create(plant)
+        assert sql(plant, "SELECT count(*) FROM items") == [(10,)]
+        with plant.engine.begin() as connection:
+            connection.exec_driver_sql(str(refusal.value).rpartition(": ")[2])
+        create(plant)
+        assert sql(plant, "SELECT count(*) FROM items") == [(0,)]
 
 
 def test_a_replaced_plant_is_filled_again(folder, postgres, address):

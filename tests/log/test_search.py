@@ -8,7 +8,9 @@ import pytest
 
 from config.errors import InputError
 from config.recipe import MEASURES
+from controller.log.csv_lines import decimals, lines, times
 from controller.log.database import NotFound
+from controller.log.encoding import MISSING
 from controller.log.export import csv_chunks
 from controller.log.filters import Filter
 from controller.log.items import item
@@ -121,6 +123,20 @@ def test_text_stays_text_in_a_spreadsheet(shift):
     assert float(first["diameter_mm"]) == pytest.approx(shift.items["diameter_mm"][0], abs=0.01)
 
 
+def test_numbers_and_times_are_exported_as_python_writes_them():
+    random = np.random.default_rng(0)
+    values = np.r_[
+        random.integers(-(10**6), 10**6, 200) // 10 ** random.integers(0, 6, 200), 0, 10**8, MISSING
+    ]
+    for scale, places in ((1, 0), (100, 2), (10_000, 4)):
+        for some in (values, abs(values[:-1])):
+            expected = ["" if value == MISSING else f"{value / scale:.{places}f}" for value in some]
+            assert lines([decimals(some, scale)], len(some)).decode().splitlines() == expected
+    times_ms = random.integers(0, 2**42, 200)
+    expected = [f"{np.datetime64(ms, 'ms')}Z" for ms in times_ms.tolist()]
+    assert lines([times(times_ms)], 200).decode().splitlines() == expected
+
+
 def test_the_items_view_reads_in_names_and_units(shift):
     ((time_utc, lot, outlet, diameter_mm),) = sql(
         shift.log, "SELECT time_utc, lot, outlet, diameter_mm FROM items WHERE number = 3001"
@@ -133,6 +149,8 @@ def test_the_items_view_reads_in_names_and_units(shift):
 def test_choices_list_what_can_be_searched_for(shift):
     found = choices(shift.log)
     assert (found.lines, found.outlets) == (["line-1"], sorted(GRADING.outlets))
+    assert found.outcomes == tuple(outcome.name.lower() for outcome in Outcome)
+    assert found.doubts == tuple(doubt.name.lower() for doubt in Doubt if doubt)
     assert (found.attributes["class"][0], found.rules) == ("cracked", sorted(GRADING.rules))
 
 

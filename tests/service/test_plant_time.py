@@ -27,7 +27,19 @@ def test_a_time_is_the_plants_unless_it_has_an_offset(text):
     assert parse_time(text, MADRID) == to_ms(datetime(2026, 7, 1, 6, tzinfo=UTC))
 
 
-@pytest.mark.parametrize("text", ["03/04/2026", "4.3.26", "yesterday", "0001-01-01", "2026-02-30"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "03/04/2026",
+        "2026-07-01T06.30",
+        "2026-07-01+02:00",
+        "2026-07-01T06:30.5",
+        "4.3.26",
+        "yesterday",
+        "0001-01-01",
+        "2026-02-30",
+    ],
+)
 def test_an_unclear_date_is_refused(text):
     with pytest.raises(InputError, match="year first"):
         parse_time(text, MADRID)

@@ -21,7 +21,7 @@ from controller.service import live
 from models.classifier import BUNDLED_FOLDER
 from simulator.ejectors import land
 from tests.line.rig import gentle_line
-from tests.service.rig import client, engineer, logged, ok, run_lot, until
+from tests.service.rig import client, engineer, is_listening, logged, ok, run_lot, until
 
 
 @pytest.fixture(scope="module")
@@ -62,14 +62,17 @@ def test_many_screens_cost_the_line_what_one_does(rig, monkeypatch):
     assert 2 <= len(asked) <= 2 * (1 + (now_ns() - started_ns) / 0.25e9)
 
 
-def test_an_order_does_not_wait_for_a_stalled_disk_and_still_reaches_the_audit_trail(rig, http):
+def test_an_order_does_not_wait_for_a_stalled_disk_and_is_noted_though_the_service_dies(rig, http):
     rig.start_line()
-    writer = psutil.Process(rig.supervisor.pids()["writer"])
+    writer, service = (psutil.Process(rig.supervisor.pids()[name]) for name in ("writer", "service"))
     writer.suspend()
     try:
         order(http, "hold", "Held")
+        service.kill()
+        until(lambda: not service.is_running())
     finally:
         writer.resume()
+    until(lambda: is_listening(rig.plan.line.service))
     held = until(lambda: [entry for entry in ok(http.get("/api/changes")) if entry["action"] == "hold line"])
     assert [(entry["by"], entry["before"]) for entry in held] == [("demo", "Execute")]
 

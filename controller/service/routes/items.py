@@ -8,7 +8,8 @@ from controller.jobs import kept_model
 from controller.log import export, items, pictures, search
 from controller.log.database import NotFound
 from controller.log.filters import Filter
-from controller.log.results import Choices, ItemDetail, Page
+from controller.log.items import ItemDetail
+from controller.log.search import Choices, Page
 from controller.service.access import VIEWER
 from controller.service.download import Download
 from controller.service.fields import Id, Limit, ScopeQuery

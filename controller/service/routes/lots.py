@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query
 from controller.log import lots
 from controller.log.changes import Entry, submit
 from controller.log.filters import Scope
-from controller.log.results import LotSummary
+from controller.log.lots import LotSummary
 from controller.orders import Change
 from controller.records import Lot
 from controller.service.access import VIEWER, Operator

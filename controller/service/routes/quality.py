@@ -8,10 +8,13 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from config.recipe import parse_recipe
-from controller.log import audits, labels, whatif
+from controller.log import audits, labels, rates, training_set, whatif
+from controller.log.audits import Audit
 from controller.log.changes import submit
 from controller.log.filters import MAX_PAGE, Scope
-from controller.log.results import Audit, Item, LotAudit, WhatIf
+from controller.log.items import Item
+from controller.log.rates import LotAudit
+from controller.log.whatif import WhatIf
 from controller.service.access import QA, VIEWER, Qa
 from controller.service.download import Download
 from controller.service.fields import Body, Id, Key, ListQuery, RecipeText, Word
@@ -60,7 +63,7 @@ def draw_sample(uid: Key, body: Sample, caller: Qa, log: LogIn) -> Audit:
 @router.get("/lots/{uid}/audits", dependencies=[VIEWER])
 def audit_rates(uid: Key, log: LogIn) -> LotAudit:
     """Escape and false-reject rates, with 95% intervals."""
-    return audits.lot_audit(log, uid)
+    return rates.lot_audit(log, uid)
 
 
 @router.get("/audits/{uid}/items", dependencies=[VIEWER])
@@ -93,4 +96,4 @@ def count_labels(log: LogIn) -> dict[str, dict[str, int]]:
 @router.get("/labels.zip", response_class=Zip, dependencies=[QA])
 def export_labels(log: LogIn) -> Response:
     """The labelled pictures, in the folders that `sortline train` takes."""
-    return Zip(labels.training_zip(log), "labelled.zip")
+    return Zip(training_set.training_zip(log), "labelled.zip")

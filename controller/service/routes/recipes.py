@@ -5,8 +5,7 @@ from pydantic import BaseModel, Field
 
 from config.recipe import RecipeFile, text_version
 from controller.log.changes import submit
-from controller.log.recipes import SaveRecipe, recipe_versions
-from controller.log.results import RecipeVersion
+from controller.log.recipes import RecipeVersion, SaveRecipe, recipe_versions
 from controller.service.access import ENGINEER, VIEWER, Engineer
 from controller.service.fields import Body, Key, RecipeText, Word
 from controller.service.problems import Refused

@@ -9,9 +9,10 @@ from pydantic import Field
 from config.clock import utc_ms
 from controller.log import reports, totals
 from controller.log.filters import Scope, Text
-from controller.log.results import Report, Totals, TrendPoint
+from controller.log.reports import Report
+from controller.log.totals import Totals, TrendPoint
 from controller.service.access import VIEWER
-from controller.service.fields import Key, ScopeQuery
+from controller.service.fields import Key, Options, ScopeQuery
 from controller.service.plant_time import shift_span
 from controller.service.site import LogIn, SiteIn
 
@@ -22,6 +23,11 @@ router = APIRouter(prefix="/api", tags=["Lots and reports"])
 
 class TrendQuery(ScopeQuery):
     step_minutes: int = Field(1, ge=1, le=31 * 24 * 60)
+
+
+class ShiftQuery(Options):
+    shift: Text | None = None
+    line: Text | None = None
 
 
 @router.get("/totals", dependencies=[VIEWER])
@@ -41,12 +47,12 @@ def throughput(query: Annotated[TrendQuery, Query()], site: SiteIn) -> list[Tren
 
 
 @router.get("/lots/{uid}/report", dependencies=[VIEWER])
-def lot_report(uid: Key, log: LogIn) -> Report:
+def lot_report(uid: Key, Options, log: LogIn) -> Report:
     return reports.lot_report(log, uid)
 
 
 @router.get("/shifts/{day}/report", dependencies=[VIEWER])
-def shift_report(day: date, site: SiteIn, shift: Text | None = None, line: Text | None = None) -> Report:
+def shift_report(day: date, query: Annotated[ShiftQuery, Query()], site: SiteIn) -> Report:
     """A shift that starts on `day` by the plant's clock. With no `shift`, all that start on it."""
-    from_ms, to_ms = shift_span(day, shift, site.settings.shifts, site.settings.zone)
-    return reports.period_report(site.log, from_ms, to_ms, line)
+    from_ms, to_ms = shift_span(day, query.shift, site.settings.shifts, site.settings.zone)
+    return reports.period_report(site.log, from_ms, to_ms, query.line)

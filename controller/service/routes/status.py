@@ -11,9 +11,9 @@ from pydantic import BaseModel, Field
 from config.clock import utc_ms
 from controller.log.database import Log, NotFound
 from controller.log.filters import Filter, Scope
-from controller.log.results import Item, Totals
+from controller.log.items import Item
 from controller.log.search import search
-from controller.log.totals import totals
+from controller.log.totals import Totals, totals
 from controller.orders import CameraHealth, LinkHealth, Outline, Preview, Trial
 from controller.records import Alarm, Lot, State
 from controller.service.access import OPEN_ON_LOOPBACK, VIEWER
@@ -21,6 +21,7 @@ from controller.service.site import LiveIn, LogIn
 
 RECENT_MS = 5 * 60_000
 LATEST_REJECTS = 6
+_LOOK_BACK_MS = 30  # a line that keeps no pictures would spend a whole search on every refresh
 
 router = APIRouter(prefix="/api", tags=["Line"])
 
@@ -101,5 +102,5 @@ def recent(log: LogIn) -> Recent:
 
 @ttl_cache(maxsize=1, ttl=1.5)
 def _recent(log: Log) -> Recent:
-    rejects = search(log, Filter(rejected=True, has_picture=True), LATEST_REJECTS)
+    rejects = search(log, Filter(rejected=True, has_picture=True), LATEST_REJECTS, within_ms=_LOOK_BACK_MS)
     return Recent(totals(log, Scope(from_ms=utc_ms() - RECENT_MS)), rejects.items)

@@ -8,19 +8,6 @@ import { card, itemTable } from "../parts/items.js";
 import { latestLots, lotName } from "../parts/lot-choice.js";
 import { empty, pages, panel } from "../parts/table.js";
 
-const OUTCOMES = [
-  "fired",
-  "passed",
-  "diverted",
-  "taken_along",
-  "late",
-  "busy",
-  "invalid",
-  "unknown",
-  "pending",
-];
-const DOUBTS = ["unknown", "uncertain", "double", "half_seen", "overload", "no_rule", "too_close", "test"];
-
 export async function show({ query }) {
   const { view, ...filter } = query;
   const isGallery = view === "gallery";
@@ -72,7 +59,7 @@ function filters(query, choices, lots) {
   const rarer = [
     typed("Lane", "lane", { type: "number", min: 1, max: 255 }),
     menu("Rule", "rule", choices.rules),
-    menu("Doubt", "doubt", worded(DOUBTS)),
+    menu("Doubt", "doubt", worded(choices.doubts)),
     menu("Line", "line", choices.lines),
     amount("Confidence from (0 to 1)", "min_confidence", 1),
     amount("Confidence below", "max_confidence", 1),
@@ -97,7 +84,7 @@ function filters(query, choices, lots) {
         ),
         menu("Class", "class_name", [...new Set(Object.values(choices.attributes).flat())]),
         menu("Outlet", "outlet", choices.outlets),
-        menu("Outcome", "outcome", worded(OUTCOMES)),
+        menu("Outcome", "outcome", worded(choices.outcomes)),
       ),
       h("details", { open }, h("summary", "Lane, rule, confidence and size"), h(".filters", rarer)),
       h(".buttons", h("button.primary", "Search"), h("a.button", { href: link("search") }, "Clear")),

@@ -44,7 +44,10 @@ export async function pages(load, draw) {
   async function more(cursor) {
     const page = await load(cursor);
     rows.push(...page.rows);
-    const onclick = attempt(() => more(page.next));
+    const onclick = attempt(async () => {
+      button.disabled = true; // a second tap would add the same rows again
+      await more(page.next).finally(() => (button.disabled = false));
+    });
     const button = page.next == null ? "" : h("button.more", { onclick }, "Show older");
     element.replaceChildren(draw(rows, page), button);
   }
@@ -55,5 +58,5 @@ export async function pages(load, draw) {
 /** A `load` for `pages`, for a route that goes on from its last row's `key`. */
 export const olderThan = (key, read) => async (cursor) => {
   const rows = await read(cursor, PAGE);
-  return { rows, next: rows.length === PAGE ? rows.at(-1)[key] : null };
+  return { rows, next: rows.length >= PAGE ? rows.at(-1)[key] : null };
 };
