@@ -104,7 +104,9 @@ def load_classifier(name: str | Path) -> Classifier:
         path = Path(name)
         title = path.name
     if not path.is_file():
-        raise InputError(f"There is no model file {path}. Make one with `sortline train`.")
+        meant = BUNDLED + title.lower()
+        advice = f'Did you mean "{meant}"?' if meant in bundled_names() else "Make one with `sortline train`."
+        raise InputError(f"There is no model file {path}. {advice}")
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{path} is over {MAX_FILE_BYTES >> 20} MB, the limit for a model file.")

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from config.errors import InputError
 from models.attributes import columns_of
 from models.classifier import load_classifier
+from models.explanation import explain
 from models.inputs import sight
 from models.labelled import examples_of, read_shelves
 from simulator.produce import CROPS
@@ -37,6 +39,18 @@ def test_any_number_of_crops_is_scored_in_order(tmp_path, count):
     views = load_classifier(handmade_model(tmp_path / "m.onnx")).classify(crops)
     assert views.strangeness == pytest.approx(np.arange(count) / 100, rel=1e-3)
     assert (views.scores[:, 1] > 0.9).tolist() == [index % 2 == 0 for index in range(count)]
+
+
+def test_file_from_the_first_release_scores_as_it_did_then_and_is_explained(colours, tmp_path):
+    stored = Path(__file__).with_name("formats") / "format-1.onnx"
+    model = load_classifier(stored)
+    with np.load(stored.with_suffix(".npz")) as then:
+        views = model.classify(then["crops"])
+        assert views.scores == pytest.approx(then["scores"], abs=1e-4)
+        assert views.strangeness == pytest.approx(then["strangeness"], rel=1e-3)
+        assert model.heat_map(then["crops"][-1]) == pytest.approx(then["heat"], abs=1e-3)
+    assert model.card.training.photos == 40
+    assert [each.label for each in explain(model, colours / "test/red/0.png", tmp_path)] == ["red"]
 
 
 def test_format_1_opens_with_only_its_required_keys_and_with_keys_not_yet_known(tmp_path):
@@ -76,6 +90,8 @@ def test_missing_cut_short_and_foreign_files_are_refused(tmp_path):
         load_classifier(tmp_path / "absent.onnx")
     with pytest.raises(InputError, match='Did you mean "bundled:drawn-tomato"'):
         load_classifier("bundled:drawn-tomatoe")
+    with pytest.raises(InputError, match='Did you mean "bundled:tomato"'):
+        load_classifier("Tomato")
 
 
 @pytest.mark.parametrize("crop", CROPS)
@@ -121,4 +137,4 @@ def test_without_the_extra_models_run_and_train_says_how_to_get_it(colours, tmp_
     assert "100.0%" in sortline("evaluate", handmade_model(tmp_path / "m.onnx"), colours).stdout
     refused = sortline("train", colours, "--out", tmp_path / "new.onnx")
     assert refused.returncode == 2
-    assert 'pip install ".[train]"' in refused.stderr
+    assert 'pip install -c constraints.txt ".[train]"' in refused.stderr
