@@ -147,7 +147,8 @@ def _word(mistake: ErrorDetails) -> str:
     if mistake["type"] == "missing":
         return f"{key} is missing."
     if mistake["type"] == "too_long" and isinstance(mistake["input"], dict | list):
-        return f"{key} has {len(mistake['input']):,} entries, and may have at most {mistake['ctx']['max_length']}."
+        most = mistake["ctx"]["max_length"]
+        return f"{key} has {len(mistake['input']):,} entries, and may have at most {most}."
     if mistake["type"] == "list_type" and isinstance(mistake["input"], dict):
         return f"{key} is a list of tables. Head each one [[{key}]], with double brackets."
     value = "" if isinstance(mistake["input"], dict | list) else f" is {mistake['input']!r}"

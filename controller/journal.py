@@ -24,7 +24,7 @@ class _JsonLines(logging.Formatter):
 
 
 def speak_utf8() -> None:
-    """Output that is redirected on Windows would be in a code page, which lacks most of the world's letters."""
+    """Redirected on Windows, output would be in a code page that lacks most of the world's letters."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

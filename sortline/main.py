@@ -1,6 +1,8 @@
 """The `sortline` command: lists the commands, and turns a user's mistake into a message."""
 
 import sys
+from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
@@ -30,6 +32,10 @@ _BAD_PATH = FileExistsError, FileNotFoundError, IsADirectoryError, NotADirectory
 
 app = typer.Typer(
     help="Runs a produce-sorting line: cameras in, ejector commands out, every item logged.",
+    epilog="Start with: sortline demo\n\n"
+    "The exit code is 2 for a mistake in the input, 1 when a check fails or something cannot be reached, "
+    "and 130 when Ctrl-C cuts work short.",
+    context_settings={"help_option_names": ["-h", "--help"]},
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -37,24 +43,33 @@ app = typer.Typer(
 )
 
 
-app.command()(demo)
-app.command()(init)
-app.command()(check)
-app.command()(commission)
-app.command()(run)
-app.command()(simulate)
-app.command()(draw)
-app.command()(export)
-app.command()(backup)
-app.command()(serve)
+_COMMANDS: tuple[Callable[..., None], ...] = (
+    *(demo, simulate, inspect),
+    *(draw, train, evaluate, explain),
+    *(init, check, calibrate, commission, run, record, replay),
+    *(export, backup, serve),
+)
+for command in _COMMANDS:
+    # Left to itself, the list would cut each summary off at the edge of the screen.
+    app.command(short_help=str(command.__doc__).partition(".")[0] + ".")(command)
 app.add_typer(users)
-app.command()(train)
-app.command()(evaluate)
-app.command()(explain)
-app.command()(inspect)
-app.command()(calibrate)
-app.command()(record)
-app.command()(replay)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"sortline {version('sortline')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

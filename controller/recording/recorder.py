@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -37,7 +38,13 @@ class Recorded:
 
 
 def record(
-    line: Line, camera: CameraSettings, opener: Opener, folder: Path, seconds: float, stop: threading.Event
+    line: Line,
+    camera: CameraSettings,
+    opener: Opener,
+    folder: Path,
+    seconds: float,
+    stop: threading.Event,
+    on_progress: Callable[[float], None] = lambda done_s: None,
 ) -> Recorded:
     """Until `stop`, or for this long. Frames of a standing belt are left out."""
     writer = RecordingWriter(folder, camera)
@@ -49,7 +56,7 @@ def record(
     ):
         recorder = _Recorder(line, acquisition, writer, disk)
         try:
-            asyncio.run(recorder.run(seconds, stop))
+            asyncio.run(recorder.run(seconds, stop, on_progress))
         except (InputError, LinkError, WrongProgram, ConnectionError) as error:
             kept = f" The frames until then are in {folder}." if recorder.last_mm is not None else ""
             raise (InputError if isinstance(error, InputError) else ConnectionError)(
@@ -86,7 +93,7 @@ class _Recorder:
         self._unplaced: deque[Frame] = deque(maxlen=_MOST_WAITING)
         self._writes: deque[Future[None]] = deque()
 
-    async def run(self, seconds: float, stop: threading.Event) -> None:
+    async def run(self, seconds: float, stop: threading.Event, on_progress: Callable[[float], None]) -> None:
         async with connect(self._line.plc) as connection:
             await connection.check_command_address()
             started_ns, until_ns = now_ns(), None
@@ -104,6 +111,7 @@ class _Recorder:
                     until_ns = until_ns or now_ns() + seconds * 1e9
                 while self._unplaced and self._odometer.reaches(self._unplaced[0].exposed_ns):
                     self._place(self._unplaced.popleft())
+                on_progress(seconds - (until_ns - now_ns()) / 1e9 if until_ns else 0)
                 await asyncio.sleep(self._line.plc.poll_ms / 1000)
 
     def check_writes(self) -> None:

@@ -1,6 +1,6 @@
 """Sorts recorded frames with the line's own inspection and decisions, but with no clock and no PLC."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from math import inf, isnan
 from typing import Any
 
@@ -19,7 +19,11 @@ from vision.frames import Frame
 
 
 def replay(
-    line: Line, camera: int, recipe: RecipeFile, frames: Iterable[Frame]
+    line: Line,
+    camera: int,
+    recipe: RecipeFile,
+    frames: Iterable[Frame],
+    on_frame: Callable[[int], None] = lambda done: None,
 ) -> Iterator[Decided | Trouble]:
     """The decisions in order, and the trouble of each frame that could not be inspected."""
     stint = Stint(0, -inf, check_job(recipe, line, simulated=True), None)  # any model is harmless here
@@ -28,7 +32,8 @@ def replay(
     events: list[Event] = []
     # A session that has no connection refuses every command.
     sorter = Sorter(line, "replay", stint, Session(setup_for(line)), 0, events.append)
-    for frame in frames:
+    for done, frame in enumerate(frames):
+        on_frame(done)
         if frame.position_mm is None:
             yield Trouble("position")
             continue

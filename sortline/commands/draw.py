@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from sortline.progress import progress_bar
+
 
 def draw(
     crop: Annotated[str, typer.Argument(help="tomato, peanut or corn.")],
@@ -16,12 +18,9 @@ def draw(
 
     Example: sortline draw tomato --out drawn-tomatoes --count 300
     """
-    from rich.console import Console
-    from rich.progress import track
-
     from simulator.produce.album import photos_in_album, write_album
 
-    total = photos_in_album(crop, count)
-    photos = write_album(crop, out, count, seed)
-    written = sum(1 for _ in track(photos, "Drawing", total, console=Console(stderr=True), transient=True))
+    with progress_bar("Drawing", photos_in_album(crop, count)) as show:
+        for written, _ in enumerate(write_album(crop, out, count, seed), 1):
+            show(written)
     print(f"Wrote {written} photos to {out}. Train on them with: sortline train {out} --out MODEL.onnx")

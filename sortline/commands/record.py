@@ -8,6 +8,7 @@ import typer
 
 from config.errors import InputError
 from sortline.commands.options import LineFile
+from sortline.progress import progress_bar
 
 
 def record(
@@ -32,8 +33,8 @@ def record(
     line = load_line(line_file)
     settings = pick_camera(line, camera)
     print(f"Recording {settings.name} for {seconds:g} s, while the belt moves.", file=sys.stderr)
-    with stop_signal() as stop:
-        recorded = recorder.record(line, settings, open_camera, out, seconds, stop)
+    with stop_signal() as stop, progress_bar("Recording", seconds) as show:
+        recorded = recorder.record(line, settings, open_camera, out, seconds, stop, show)
     print(
         f"Saved {recorded.frames} frames of {recorded.travel_mm / 1000:.1f} m of belt in {out}, and missed "
         f"{recorded.missed}. Sort them with: sortline replay {line_file} {out}"

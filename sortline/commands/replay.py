@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from sortline.commands.options import LineFile
+from sortline.progress import progress_bar
 
 
 def replay(
@@ -22,9 +23,6 @@ def replay(
 
     Example: sortline replay my-line/line.toml monday --recipe stricter.toml
     """
-    from rich.console import Console
-    from rich.progress import Progress
-
     from config.line import load_line, pick_camera
     from config.recipe import load_recipe
     from controller.recording import replay as replaying
@@ -37,13 +35,8 @@ def replay(
     file = load_recipe(recipe or starting_recipe(line))
     split: Counter[tuple[str, str]] = Counter()
     troubles: Counter[str] = Counter()
-    console = Console(stderr=True)
-    with (
-        closing(Recording(folder, camera)) as recording,
-        Progress(console=console, transient=True, disable=as_json or not console.is_terminal) as progress,
-    ):
-        frames = progress.track(recording, description="Sorting")
-        for event in replaying.replay(line, line.cameras.index(camera), file, frames):
+    with closing(Recording(folder, camera)) as recording, progress_bar("Sorting", len(recording)) as show:
+        for event in replaying.replay(line, line.cameras.index(camera), file, recording, show):
             if isinstance(event, Trouble):
                 troubles[event.detail or event.code] += 1
                 continue

@@ -1,6 +1,7 @@
 """`sortline simulate`."""
 
 import json
+import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
@@ -8,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from sortline.commands.options import Crop, Data, Json, Model, Photos, Rate
+from sortline.progress import progress_bar
 
 
 def simulate(
@@ -37,29 +39,17 @@ def simulate(
 
     Example: sortline simulate --crop peanut --seconds 30 --fault link-drop
     """
-    from rich.console import Console
-    from rich.progress import Progress
-
     from simulator.faults import check_faults
     from sortline import simulated
     from sortline.scenario import Options, build_scenario
 
     faults = check_faults(fault or [])
     options = Options(line, crop, photos, model, cameras, rate, touching, strays, seed, data=data)
-    console = Console(stderr=True)
-    with (
-        TemporaryDirectory(prefix="sortline-") as scratch,
-        Progress(
-            console=console, transient=True, refresh_per_second=2, disable=not console.is_terminal
-        ) as bar,
-    ):
-        task = bar.add_task("Sorting", total=1)
+    with TemporaryDirectory(prefix="sortline-") as scratch, progress_bar("Sorting") as show:
         scenario = build_scenario(options, Path(scratch))
         for path in scenario.produce.uncut:
-            console.print(f"No item was found in {path}, so its middle is fed.", markup=False)
-        result = simulated.simulate(
-            scenario, seconds, faults, on_progress=lambda share: bar.update(task, completed=share)
-        )
+            print(f"No item was found in {path}, so its middle is fed.", file=sys.stderr)
+        result = simulated.simulate(scenario, seconds, faults, on_progress=show)
     print(json.dumps(result) if as_json else _as_text(result))
 
 
