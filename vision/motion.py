@@ -21,6 +21,9 @@ _STEADY_FRAMES = 7
 _LEAST_CLEAR = 0.25  # the share of frames that must leave no doubt
 _FORGET_FRAMES = 10
 
+Track = list[tuple[int, int]]
+"""One item's sightings, each a frame and an index into that frame's glimpse."""
+
 
 class AmbiguousMotion(Exception):
     """The items are too alike and too evenly spaced."""
@@ -102,11 +105,8 @@ def _expected_steps(fits: Sequence[tuple[Points, Numbers]], width: float) -> Poi
     return np.asarray(np.interp(np.arange(len(fits)), clear, steady), complex)
 
 
-def follow(
-    glimpses: Sequence[Glimpse], travel: Points, size: complex, width: float
-) -> list[list[tuple[int, int]]]:
-    """Each item's sightings, as a frame and an index into that frame's glimpse."""
-    tracks: list[list[tuple[int, int]]] = []
+def follow(glimpses: Sequence[Glimpse], travel: Points, size: complex, width: float) -> list[Track]:
+    tracks: list[Track] = []
     on_belt: list[complex] = []
     recent: list[int] = []
     for frame, glimpse in enumerate(glimpses):
@@ -122,7 +122,7 @@ def follow(
                 tracks.append([(frame, index)])
                 on_belt.append(place)
 
-    def is_steady(track: list[tuple[int, int]], place: complex) -> bool:
+    def is_steady(track: Track, place: complex) -> bool:
         """Two items that ran together for a frame are not a third."""
         nearby = travel[max(track[0][0] - _FORGET_FRAMES, 0) : track[-1][0] + _FORGET_FRAMES]
         return bool(3 * len(track) >= np.count_nonzero(_in_view(place + nearby, size, width)))

@@ -8,6 +8,11 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps, ImageStat, UnidentifiedImageError
+from PIL.BmpImagePlugin import BmpImageFile
+from PIL.JpegImagePlugin import JpegImageFile
+from PIL.PngImagePlugin import PngImageFile
+from PIL.TiffImagePlugin import TiffImageFile
+from PIL.WebPImagePlugin import WebPImageFile
 
 from config.errors import InputError
 from vision.frames import Pixels
@@ -15,19 +20,25 @@ from vision.frames import Pixels
 MAX_PIXELS = 64_000_000
 PHOTO_SUFFIXES = frozenset({".bmp", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
 _DARK_ITEM = 110
-_DECODERS = ("BMP", "JPEG", "PNG", "TIFF", "WEBP")
+_STRIP_PIXELS = 500_000
+# Given a format that it has not loaded, Pillow would load all fifty.
+_DECODERS = [
+    str(kind.format) for kind in (JpegImageFile, PngImageFile, BmpImageFile, TiffImageFile, WebPImageFile)
+]
 # Photos that we cannot decode are listed all the same, so that they are named and not passed over.
 _UNDECODED_SUFFIXES = frozenset({".arw", ".avif", ".cr2", ".cr3", ".dng", ".gif", ".heic", ".heif", ".nef"})
 _SYSTEM_FOLDERS = frozenset({"__macosx", "@eadir", "$recycle.bin", "system volume information"})
 _SPLITS = frozenset({"train", "training", "val", "valid", "validation", "test", "testing"})
+
+# Pillow warns of damaged metadata, which does not touch the pixels, and of sizes that are refused below.
+warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
 def load_photo(path: Path) -> Pixels:
     """The photo upright, as 8-bit RGB. Anything transparent becomes black, or white behind a dark item."""
     too_large = f"{path} has over {MAX_PIXELS:,} pixels. Reduce it."
     try:
-        # Pillow warns of damaged metadata, which does not touch the pixels.
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_DECODERS) as photo:
+        with Image.open(path, formats=_DECODERS) as photo:
             if photo.width * photo.height > MAX_PIXELS:
                 raise InputError(too_large)
             ImageOps.exif_transpose(photo, in_place=True)
@@ -51,7 +62,13 @@ def _as_rgb(photo: Image.Image) -> Pixels:
         photo = photo.convert("RGBA")
         is_dark = max(ImageStat.Stat(photo, photo.getchannel("A")).mean[:3]) < _DARK_ITEM
         photo = Image.alpha_composite(Image.new("RGBA", photo.size, "white" if is_dark else "black"), photo)
-    return np.array(photo if photo.mode == "RGB" else photo.convert("RGB"))
+    # Pillow hands its pixels over through three copies, which stay in the cache only for a strip.
+    rgb = np.empty((photo.height, photo.width, 3), np.uint8)
+    rows = _STRIP_PIXELS // photo.width + 1
+    for top in range(0, photo.height, rows):
+        strip = photo.crop((0, top, photo.width, min(top + rows, photo.height)))
+        rgb[top : top + rows] = strip if strip.mode == "RGB" else strip.convert("RGB")
+    return rgb
 
 
 def list_photos(paths: Iterable[Path], also: Collection[str] = ()) -> list[Path]:

@@ -1,7 +1,7 @@
 """Finds, measures and cuts out each item of a photo or a video, once."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,15 +9,16 @@ from pathlib import Path
 import numpy as np
 
 from config.errors import InputError
+from vision.ahead import map_ahead
 from vision.crops import cut_crops
 from vision.found import Found
 from vision.frames import Pixels
 from vision.measures import MEASURED, measure
-from vision.motion import AmbiguousMotion, Glimpse, belt_travel, follow
+from vision.motion import AmbiguousMotion, Glimpse, Track, belt_travel, follow
 from vision.photos import load_photo
 from vision.ruler import Flow
 from vision.stills import Scene, find_in_photo, learn_scene
-from vision.videos import VIDEO_SUFFIXES, Video
+from vision.videos import Video, is_video
 
 _DIRECTIONS = {"right": 1, "left": -1, "down": 1j, "up": -1j}
 _SCENE_FRAMES = 24
@@ -64,10 +65,15 @@ class Look:
     """A video's key frames show every item between them."""
 
 
-def survey(path: Path, options: Options) -> Iterator[Look]:
-    if path.suffix.lower() in VIDEO_SUFFIXES:
+OnProgress = Callable[[float], object]
+"""Told what share of a video is done."""
+_Taken = tuple[View, np.void, bool]  # a view, its measures, and whether it is a double
+
+
+def survey(path: Path, options: Options, on_progress: OnProgress) -> Iterator[Look]:
+    if is_video(path):
         with closing(Video(path)) as video:
-            yield from _survey_video(video, options)
+            yield from _survey_video(video, options, on_progress)
         return
     found = find_in_photo(load_photo(path), options.mm_per_px)
     found = found.only(np.lexsort((found.boxes["x_px"], found.boxes["y_px"])))
@@ -89,12 +95,63 @@ def _views(found: Found, indices: list[int], frame: int | None, options: Options
     ]
 
 
-def _survey_video(video: Video, options: Options) -> Iterator[Look]:
-    """Reads it twice: to learn the motion and follow the items, and then to take views spread over each."""
+def _survey_video(video: Video, options: Options, on_progress: OnProgress) -> Iterator[Look]:
+    """Follows the items through the whole video, and then reads it again for views spread over each."""
     if (scene := _learn(video)) is None:
         return
+    numbers: dict[int, dict[int, int]] = defaultdict(dict)
+    chosen: dict[int, list[int]] = defaultdict(list)
+    wanted = {}
+    for number, track in enumerate(_tracks(video, scene, options, on_progress), 1):
+        wanted[number] = min(options.views, len(track))
+        for frame, index in track:
+            numbers[frame][index] = number
+        for turn in range(wanted[number]):
+            frame, index = track[int((turn + 0.5) * len(track) / wanted[number])]
+            chosen[frame].append(index)
+
+    def take(numbered: tuple[int, Pixels]) -> tuple[int, Found, list[_Taken]]:
+        frame, rgb = numbered
+        found, indices = _whole_items(scene, rgb, options.mm_per_px), chosen[frame]
+        views, doubles = _views(found, indices, frame, options), found.boxes["double"][indices].tolist()
+        return frame, found, list(zip(views, measure(found, indices), doubles, strict=True))
+
+    taken: dict[int, list[_Taken]] = defaultdict(list)
+    shown: set[int] = set()
+    for frame, found, takes in map_ahead(take, video.frames(chosen.__contains__)):
+        on_progress(0.5 + video.share_at(frame) / 2)
+        items = []
+        for index, each in zip(chosen[frame], takes, strict=True):
+            number = numbers[frame][index]
+            taken[number].append(each)
+            if len(taken[number]) == wanted[number]:
+                items.append(_pooled(number, taken.pop(number)))
+        if is_key := any(item.number not in shown for item in items):
+            shown.update(numbers[frame].values())
+        yield Look(frame, found, numbers[frame], items, is_key)
+
+
+def _learn(video: Video) -> Scene | None:
+    """From the frame with most on the belt, of some spread over the video."""
+
+    def learn(numbered: tuple[int, Pixels]) -> tuple[float, Scene | None]:
+        if (scene := learn_scene(numbered[1])) is None:
+            return 0, None
+        boxes = _whole_items(scene, numbered[1], 1).boxes
+        return float(boxes["length_mm"] @ boxes["width_mm"]), scene
+
+    every = max(1, video.frame_count // _SCENE_FRAMES)
+    scenes = map_ahead(learn, video.frames(lambda frame: frame % every == 0))
+    covered, best = max(scenes, key=lambda pair: pair[0])
+    return best if covered else None
+
+
+def _tracks(video: Video, scene: Scene, options: Options, on_progress: OnProgress) -> list[Track]:
     width = scene.usual.width * scene.step
-    glimpses = [_glimpse(_whole_items(scene, rgb, 1), width) for rgb in video.frames()]
+    glimpses = []
+    for glimpse in map_ahead(lambda each: _glimpse(_whole_items(scene, each[1], 1), width), video.frames()):
+        glimpses.append(glimpse)
+        on_progress(video.share_at(len(glimpses)) / 2)
     step = None
     if options.speed is not None:
         step = complex(_DIRECTIONS[options.flow] * options.speed / options.mm_per_px / video.frames_per_s)
@@ -105,45 +162,7 @@ def _survey_video(video: Video, options: Options) -> Iterator[Look]:
             f"{video.path}: the items are too alike and too evenly spaced to tell how far the belt moves. "
             "Give --speed and --flow."
         ) from None
-
-    numbers: dict[int, dict[int, int]] = defaultdict(dict)
-    chosen: dict[int, list[int]] = defaultdict(list)
-    wanted = {}
-    for number, track in enumerate(follow(glimpses, travel, video.size, width), 1):
-        wanted[number] = min(options.views, len(track))
-        for frame, index in track:
-            numbers[frame][index] = number
-        for turn in range(wanted[number]):
-            frame, index = track[int((turn + 0.5) * len(track) / wanted[number])]
-            chosen[frame].append(index)
-
-    taken: dict[int, list[tuple[View, np.void, bool]]] = defaultdict(list)
-    shown: set[int] = set()
-    for frame, rgb in enumerate(video.frames()):
-        if not (indices := chosen.get(frame)):
-            continue
-        found = _whole_items(scene, rgb, options.mm_per_px)
-        views, measured = _views(found, indices, frame, options), measure(found, indices)
-        items = []
-        for index, view, measures in zip(indices, views, measured, strict=True):
-            number = numbers[frame][index]
-            taken[number].append((view, measures, bool(found.boxes["double"][index])))
-            if len(taken[number]) == wanted[number]:
-                items.append(_pooled(number, taken.pop(number)))
-        if is_key := any(item.number not in shown for item in items):
-            shown.update(numbers[frame].values())
-        yield Look(frame, found, numbers[frame], items, is_key)
-
-
-def _learn(video: Video) -> Scene | None:
-    """From the frame with most on the belt, of some spread over the video."""
-    best, most = None, 0.0
-    for rgb in video.frames(every=max(1, video.frame_count // _SCENE_FRAMES)):
-        if scene := learn_scene(rgb):
-            boxes = _whole_items(scene, rgb, 1).boxes
-            if (covered := float(boxes["length_mm"] @ boxes["width_mm"])) > most:
-                best, most = scene, covered
-    return best
+    return follow(glimpses, travel, video.size, width)
 
 
 def _whole_items(scene: Scene, rgb: Pixels, mm_per_px: float) -> Found:
@@ -159,7 +178,7 @@ def _glimpse(found: Found, width: float) -> Glimpse:
     return Glimpse((found.boxes["x_px"] + 1j * found.boxes["y_px"]).astype(complex), looks)
 
 
-def _pooled(number: int, taken: list[tuple[View, np.void, bool]]) -> Item:
+def _pooled(number: int, taken: list[_Taken]) -> Item:
     """Each measure is the views' middle one, never a mean: hue goes round, and lobes are counted."""
     views, measures, doubles = zip(*taken, strict=True)
     middle = tuple(

@@ -20,7 +20,7 @@ from vision.found import locate
 from vision.measures import MEASURED
 from vision.photos import load_photo
 from vision.ruler import Flow, Ruler
-from vision.survey import Item, Look, Options, View, survey
+from vision.survey import Item, Look, OnProgress, Options, View, survey
 
 Row = dict[str, Any]
 
@@ -43,8 +43,8 @@ class Grader:
         speed: float | None = None,
         flow: Flow = "right",
     ) -> None:
-        if mm_per_px is not None and not 0 < mm_per_px < np.inf:
-            raise InputError(f"--mm-per-px is {mm_per_px:g}. It must be above 0.")
+        if mm_per_px is not None and not 1e-4 <= mm_per_px <= 100:
+            raise InputError(f"--mm-per-px is {mm_per_px:g}. It must be from 0.0001 to 100.")
         if speed is not None and not 0 <= speed < np.inf:
             raise InputError(f"--speed is {speed:g}. It must be 0 or more, and --flow gives the direction.")
         file = load_recipe(recipe) if recipe else None
@@ -63,9 +63,9 @@ class Grader:
             mm_per_px or 1, shape, file.recipe.views if file else Options.views, speed, flow
         )
 
-    def grade(self, path: Path) -> Iterator[Graded]:
+    def grade(self, path: Path, on_progress: OnProgress = lambda _: None) -> Iterator[Graded]:
         whole_image = self._model is not None and self._model.whole_image
-        for look in [self._as_one_item(path)] if whole_image else survey(path, self._options):
+        for look in [self._as_one_item(path)] if whole_image else survey(path, self._options, on_progress):
             verdicts = self._classify(look.items)
             deciding = [item.views[at] for item, at in zip(look.items, verdicts.deciding_view, strict=True)]
             rows = [self._describe(path, *pair) for pair in zip(look.items, deciding, strict=True)]
