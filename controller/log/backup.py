@@ -2,12 +2,13 @@
 
 import os
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from config.errors import InputError
 from controller.log.files import free_bytes, new_file
-from controller.log.sqlite import FILE_NAME, connect
+from controller.log.sqlite import FILE_NAME, connect, uri_of
 
 
 def back_up(folder: Path, target: Path) -> None:
@@ -29,7 +30,7 @@ def back_up(folder: Path, target: Path) -> None:
 def _copy(source: Path, target: Path) -> None:
     target.touch(source.stat().st_mode & 0o777)  # it holds password hashes, so no wider than the log
     with (
-        closing(connect(source, writes=False)) as log,
+        _reading(source) as log,
         closing(sqlite3.connect(target)) as copy,
     ):
         log.backup(copy)
@@ -39,3 +40,22 @@ def _copy(source: Path, target: Path) -> None:
         raise InputError(f"{source} is damaged, so no backup was made: {verdict}")
     with target.open("rb+") as file:
         os.fsync(file.fileno())
+
+
+@contextmanager
+def _reading(source: Path) -> Iterator[sqlite3.Connection]:
+    """A full or read-only disk, which most needs a backup, has no room for the files that readers share."""
+    with closing(connect(source, writes=False)) as log:
+        try:
+            log.execute("PRAGMA schema_version").fetchall()
+        except sqlite3.OperationalError:
+            if (ahead := Path(f"{source}-wal")).exists() and ahead.stat().st_size:
+                raise
+        else:
+            yield log
+            return
+    changed_ns = source.stat().st_mtime_ns
+    with closing(sqlite3.connect(f"{uri_of(source)}?immutable=1", uri=True)) as log:
+        yield log
+    if source.stat().st_mtime_ns != changed_ns:
+        raise InputError(f"{source} changed while it was copied without a lock. Try again.")

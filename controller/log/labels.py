@@ -90,7 +90,7 @@ def is_foreign(classes: dict[str, str]) -> bool:
 
 def _folder_name(typed: str) -> str:
     name = unicodedata.normalize("NFC", typed.strip())
-    if not 0 < len(name) <= MAX_NAME or _NO_FOLDER_NAME.search(name):
+    if not 0 < len(name) <= MAX_NAME or _NO_FOLDER_NAME.search(name) or len(name.encode()) > 255:
         raise InputError(
             f"The label {typed!r} cannot name a folder. Use up to {MAX_NAME} characters, with no dot at "
             'either end and none of < > : " / \\ | ? *.'

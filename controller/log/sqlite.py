@@ -1,5 +1,6 @@
 """A line's SQLite file, through the driver alone: a line starts without waiting for SQLAlchemy to load."""
 
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -11,10 +12,16 @@ from controller.channel import Unreachable
 FILE_NAME = "sortline.db"
 PAGE_BYTES = 8192
 WAL_BYTES = 32_000_000
+_VAGUE_CODES = (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
+
+
+def uri_of(file: Path) -> str:
+    """SQLite takes a Windows share's server as part of the path, and not as the URI's host."""
+    return re.sub("^file://(?!/)", "file:////", file.absolute().as_uri())
 
 
 def connect(file: Path, writes: bool) -> sqlite3.Connection:
-    uri = f"{file.absolute().as_uri()}?mode={'rwc' if writes else 'ro'}"
+    uri = f"{uri_of(file)}?mode={'rwc' if writes else 'ro'}"
     connection = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
     connection.create_function("lower", 1, str.lower, deterministic=True)  # SQLite's own knows only A to Z
     try:
@@ -41,7 +48,10 @@ def worded(name: str) -> Iterator[None]:
     try:
         yield
     except sqlite3.OperationalError as error:
-        raise Unreachable(f"{name}: {error}") from None
+        hint = ". Its disk may be full or read-only." * (
+            getattr(error, "sqlite_errorcode", 0) & 0xFF in _VAGUE_CODES
+        )
+        raise Unreachable(f"{name}: {error}{hint}") from None
     except sqlite3.DatabaseError as error:
         if type(error) is not sqlite3.DatabaseError:  # a fault of ours, and not of the file
             raise

@@ -3,10 +3,10 @@
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 
 from controller.service.access import OPEN_ON_LOOPBACK
-from controller.service.guard import Guard
+from controller.service.fields import MAX_REQUEST_BYTES, each_once
 from controller.service.problems import RESPONSES, answer_problems
 from controller.service.routes import (
     history,
@@ -24,8 +24,6 @@ from controller.service.routes import (
 )
 from controller.service.site import Site
 
-MAX_REQUEST_BYTES = 256 * 1024
-
 _DESCRIPTION = """
 Send `Authorization: Bearer TOKEN`, with a token from `sortline users token`.
 A field that ends in `_ms` and names a moment is UTC, in milliseconds since 1970. A share runs from 0 to 1.
@@ -39,13 +37,13 @@ def create_app(site: Site) -> FastAPI:
         description=_DESCRIPTION,
         openapi_url=None,
         responses=RESPONSES,
+        dependencies=[Depends(each_once)],
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
         max_body_size=MAX_REQUEST_BYTES,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.site = site
-    app.add_middleware(Guard, settings=site.settings)
     answer_problems(app)
 
     of_the_line = (status, orders, recipes, models, metrics) if site.live else ()

@@ -1,15 +1,18 @@
 """What callers may send: bounded text, and the part of the log that a query asks about."""
 
+from collections import Counter
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
-from fastapi import Path
+from fastapi import Path, Request
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from config.errors import InputError
 from controller.log.filters import MAX_PAGE, S, Scope, Text, typed
 from controller.service.plant_time import parse_time
 
+MAX_REQUEST_BYTES = 256 * 1024
+MAX_MODEL_BYTES = 256 * 1024 * 1024
 MAX_RECIPE_CHARACTERS = 100_000
 
 _ONE_LINE = r"^[^\x00-\x1f\x7f]*$"
@@ -52,3 +55,16 @@ class Options(BaseModel):
 
 class ListQuery(ScopeQuery):
     limit: Limit = 100
+
+
+def oversize(path: str, body_bytes: int) -> str | None:
+    """Why a request that says it is this long is refused unread, if it is."""
+    limit = MAX_MODEL_BYTES if path.startswith("/api/models/") else MAX_REQUEST_BYTES
+    return f"The request has {body_bytes:,} bytes, and may have {limit:,}." if body_bytes > limit else None
+
+
+async def each_once(request: Request) -> None:
+    """`lane=1&lane=2` would answer for one lane, to a caller who meant both."""
+    for name, count in Counter(name for name, _ in request.query_params.multi_items()).items():
+        if count > 1:
+            raise InputError(f"`{name}` is given {count} times, and takes one value.")

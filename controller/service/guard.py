@@ -1,4 +1,7 @@
-"""Keeps other sites' pages from reading the service, or acting on it, through an operator's browser."""
+"""Keeps other sites' pages from reading the service, or acting on it, through an operator's browser.
+
+It stands outside the application, so it also refuses an oversize request before a route has acted on it.
+"""
 
 from urllib.parse import urlsplit
 
@@ -7,6 +10,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from config.service import ServiceSettings, is_loopback
+from controller.service.fields import oversize
 
 _PLOTLY_STYLES = (
     "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU=' "  # an empty element that it fills with rules
@@ -39,8 +43,11 @@ class Guard:
                     headers.setdefault(name, value)
             await send(message)
 
-        refusal = self._refusal(scope["method"], Headers(scope=scope)) if scope["type"] == "http" else None
-        app = JSONResponse({"detail": refusal}, 403) if refusal else self._app
+        app = self._app
+        if refusal := self._refusal(scope["method"], headers := Headers(scope=scope)):
+            app = JSONResponse({"detail": refusal}, 403)
+        elif refusal := oversize(scope["path"], int(headers.get("content-length", 0))):
+            app = JSONResponse({"detail": refusal}, 413)
         await app(scope, receive, send_with_headers)
 
     def _refusal(self, method: str, headers: Headers) -> str | None:

@@ -6,6 +6,7 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
+from starlette.requests import ClientDisconnect
 
 from config.errors import InputError
 from controller.channel import Unreachable
@@ -39,6 +40,7 @@ _STATUS = {
     Refused: 409,
     TooOften: 429,
     InputError: 422,
+    ClientDisconnect: 400,  # an upload that was cancelled
     Unreachable: 503,
 }
 _HEADERS = {401: {"www-authenticate": "Bearer"}, 429: {"retry-after": "60"}}

@@ -13,6 +13,7 @@ from config.service import ServiceSettings
 from controller.log.database import open_log
 from controller.plan import Plan
 from controller.service.app import create_app
+from controller.service.guard import Guard
 from controller.service.live import LiveLine
 from controller.service.sessions import Sessions
 from controller.service.site import Site
@@ -37,7 +38,7 @@ def serve(
         folder = source if isinstance(source, Path) else None
         site = Site(settings, log, sessions, folder, LiveLine(plan) if plan else None)
         config = uvicorn.Config(
-            create_app(site),
+            Guard(create_app(site), settings),
             ssl_certfile=settings.tls_certificate,
             ssl_keyfile=settings.tls_key,
             proxy_headers=bool(settings.proxy_names),

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from config.editing import with_values
 from config.errors import InputError, suggest
-from config.files import read_text, write_whole
+from config.files import MAX_FILE_BYTES, read_text, write_whole
 from config.line import Line
 from config.recipe import BUNDLED, RecipeFile, load_recipe, parse_recipe
 from controller.log.database import NotFound
@@ -16,6 +16,7 @@ from controller.service.problems import Refused
 
 _PLAIN_NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)\s*(\.|$))\w[\w .-]{0,79}", re.IGNORECASE)
 """One file's name on any system. Windows keeps the excluded ones for devices."""
+_OF_A_LINE = re.compile(r"""^[ \t["']*(plc|database)[ \t"']*[.=\]]""", re.IGNORECASE | re.MULTILINE)
 
 
 class Shelf:
@@ -108,15 +109,22 @@ class Shelf:
             raise type(error)(message) from None
 
     def _recipe_files(self) -> dict[str, Path]:
-        return {path.stem: path for path in self._recipes.glob("*.toml") if not path.name.startswith(".")}
+        return {path.stem: path for path in self._recipes.glob("*.toml") if _is_recipe(path)}
 
     def _recipe_path(self, name: str) -> Path:
         if path := self._recipe_files().get(name):
             return path
         _check_plain(name)
         if (path := self._recipes / f"{name}.toml").exists():
-            raise Refused(f'"{name}" differs from another recipe only in letter case.')
+            raise Refused(f"Another file is called {name}.toml, in this or another letter case.")
         return path
+
+
+def _is_recipe(path: Path) -> bool:
+    """Sound or not. The folder may also hold a line file, with the plant's password in it."""
+    with contextlib.suppress(OSError), path.open(encoding="utf-8-sig", errors="replace") as file:
+        return not path.name.startswith(".") and not _OF_A_LINE.search(file.read(MAX_FILE_BYTES))
+    return False
 
 
 def _check_plain(name: str) -> None:

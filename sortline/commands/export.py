@@ -10,6 +10,8 @@ from config.errors import InputError
 from sortline.commands.serve import Plant, Source
 
 _TIME = "Year first, like 2027-03-14T06:00. With no offset, on the plant's clock."
+AtLeast = Annotated[float | None, typer.Option(help="At least this.")]
+Below = Annotated[float | None, typer.Option(help="Below this.")]
 
 
 def export(
@@ -31,15 +33,15 @@ def export(
     rejected: Annotated[bool | None, typer.Option("--rejected/--saleable", help="By that outlet.")] = None,
     landed: Annotated[str | None, typer.Option(help="Where items went.")] = None,
     outcome: Annotated[str | None, typer.Option(help="What the PLC reported, such as late.")] = None,
-    lane: int | None = None,
-    min_confidence: float | None = None,
-    max_confidence: float | None = None,
-    min_diameter_mm: float | None = None,
-    max_diameter_mm: float | None = None,
-    min_length_mm: float | None = None,
-    max_length_mm: float | None = None,
-    has_picture: Annotated[bool | None, typer.Option("--has-picture")] = None,
-    labelled: Annotated[bool | None, typer.Option("--labelled")] = None,
+    lane: Annotated[int | None, typer.Option(help="From 1.")] = None,
+    min_confidence: Annotated[float | None, typer.Option(help="At least this, from 0 to 1.")] = None,
+    max_confidence: Below = None,
+    min_diameter_mm: AtLeast = None,
+    max_diameter_mm: Below = None,
+    min_length_mm: AtLeast = None,
+    max_length_mm: Below = None,
+    has_picture: Annotated[bool | None, typer.Option("--has-picture", help="Only items with one.")] = None,
+    labelled: Annotated[bool | None, typer.Option("--labelled", help="Only items that QA labelled.")] = None,
 ) -> None:
     """Write logged items as CSV, or the labelled pictures as a folder to train on.
 

@@ -26,23 +26,20 @@ def serve(
 
     Example: sortline serve line.toml --port 8001
     """
-    import signal
-    import threading
-
     from controller.log import accounts
     from controller.log.database import open_log
     from controller.service import process
     from controller.service.source import find_log, overridden
     from controller.service.welcome import welcome_to_log
+    from sortline.stopping import stop_signal
 
     place, settings = find_log(source, plant)
     settings = overridden(
         settings, host=host, port=port, time_zone=time_zone, tls_certificate=tls_certificate, tls_key=tls_key
     )
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
     with open_log(place) as log:
-        named = "LOG" if "://" in source else source + " --plant" * plant  # an address may hold a password
-        print(welcome_to_log(bool(accounts.users(log)), settings, named), flush=True)
-    process.serve(place, settings, stop)
+        has_users = bool(accounts.users(log))
+    named = "LOG" if "://" in source else source + " --plant" * plant  # an address may hold a password
+    with stop_signal() as stop:
+        print(welcome_to_log(has_users, settings, named), flush=True)
+        process.serve(place, settings, stop)

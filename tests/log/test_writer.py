@@ -1,12 +1,15 @@
 import random
 import resource
 import time
+from contextlib import closing
 
 import psutil
 import pytest
 
 from config.errors import InputError
-from controller.log import accounts
+from config.storage import DatabaseSettings
+from controller.channel import Unreachable
+from controller.log import accounts, database
 from controller.log.backup import back_up
 from controller.log.changes import Entry, Mention, submit, trail
 from controller.log.database import NotFound, open_log
@@ -14,9 +17,11 @@ from controller.log.dump import dump
 from controller.log.filters import Filter
 from controller.log.pictures import picture
 from controller.log.search import search
-from controller.log.sqlite import FILE_NAME
+from controller.log.sqlite import FILE_NAME, connect
+from controller.log.writer import Writer
+from controller.records import Stored
 from tests.log.processes import RunningWriter, until
-from tests.log.rig import MadeUpLink, jpeg_of, sql, tallies_unlike_rows
+from tests.log.rig import MadeUpLink, jpeg_of, sql, store, tallies_unlike_rows
 
 
 @pytest.fixture
@@ -62,6 +67,51 @@ def test_a_full_disk_is_reported_and_its_rows_are_stored_in_order_afterwards(wri
         return writer.health.trouble is None and writer.health.days_left > 0
 
     until(cleared)
+
+
+@pytest.mark.parametrize(
+    ("pragma", "cause"), [("max_page_count = 1", "disk is full"), ("query_only = 1", "readonly database")]
+)
+def test_rows_and_pictures_wait_while_the_log_can_take_nothing(folder, log, monkeypatch, pragma, cause):
+    pragmas, link, told = [pragma], MadeUpLink(), []
+    peer = type("Peer", (), {"send": staticmethod(told.append)})()
+
+    def limited(file, writes):
+        connection = connect(file, writes)
+        for one in pragmas:
+            connection.execute(f"PRAGMA {one}")
+        return connection
+
+    monkeypatch.setattr(database, "connect", limited)
+    with closing(Writer(DatabaseSettings(folder=folder))) as writer:
+        writer.receive(link.pictures(range(50), 3000), peer)
+        writer.receive(batch := link.run(30), peer)
+        writer.write()
+
+        def is_told():
+            writer.receive(batch, peer)
+            return any(cause in (getattr(message, "trouble", None) or "") for message in told)
+
+        until(is_told)
+        writer.receive(link.run(3000), peer)
+        writer.write()
+        assert Stored("s1", 2) not in told
+        pragmas.clear()
+        for _ in range(2):  # the first may find a connection that was opened under the limit
+            writer.write()
+        writer.write(last=True)
+    assert Stored("s1", 2) in told
+    assert sql(log, "SELECT count(*), (SELECT count(*) FROM pictures) FROM items") == [(3030, 50)]
+    assert tallies_unlike_rows(log) == 0
+
+
+def test_a_backup_needs_no_room_on_the_logs_own_disk(folder, tmp_path):
+    store(folder, MadeUpLink().run(10))
+    (folder / f"{FILE_NAME}-shm").symlink_to("nowhere/at all")  # so that it cannot be made
+    with pytest.raises(Unreachable, match="full or read-only"):
+        open_log(folder)
+    back_up(folder, tmp_path / "copy" / FILE_NAME)
+    assert len(dump(tmp_path / "copy").rows) == 10
 
 
 def test_stopping_stores_pictures_that_came_before_their_rows(folder, log, tmp_path_factory):

@@ -76,7 +76,7 @@ def sign_in(http, name, password=PASSWORD):
 
 def test_the_table_of_who_may_do_what_has_every_route(service):
     plan, _ = service
-    app = create_app(Site(plan.line.service, None, None, None, None, LiveLine(plan)))
+    app = create_app(Site(plan.line.service, None, None, None, LiveLine(plan)))
     served = {
         f"{method} {route.path}" for route in iter_route_contexts(app.routes) for method in route.methods
     }
@@ -231,7 +231,25 @@ def test_only_the_screens_files_are_served(browser, name):
 
 
 def test_an_oversize_request_is_refused(browser):
-    assert sign_in(browser, "viewer", "x" * 300_000).status_code == 413
+    refusal = sign_in(browser, "viewer", "x" * 300_000)
+    assert (refusal.status_code, "may have 262,144" in refusal.json()["detail"]) == (413, True)
+    assert browser.post("/api/session", content=iter([b" " * 300_000])).status_code == 413
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"),
+    [
+        ("items?limit=501", "500"),
+        ("items?lane=1&lane=2", "`lane` is given 2 times"),
+        ("shifts/2026-06-01/report?lien=east", "lien"),
+        ("totals?from=2026-06-01T06.30", "not a clear time"),
+    ],
+)
+def test_a_query_that_could_be_misread_is_refused(service, path, cause):
+    plan, tokens = service
+    with client(plan.line.service, tokens[Role.VIEWER]) as http:
+        refusal = http.get(f"/api/{path}")
+    assert (refusal.status_code, cause in refusal.json()["detail"]) == (422, True)
 
 
 def test_a_silent_line_gives_no_numbers(browser):

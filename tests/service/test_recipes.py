@@ -124,3 +124,12 @@ def test_a_changeover_names_the_outlets_that_would_hold_something_else(tmp_path,
     before = load_recipe(line.recipe)
     after = parse_recipe(before.text.replace(old, new), before.path)
     assert outlets_changed(line.outlets, before.recipe, after.recipe) == changed
+
+
+def test_a_line_file_beside_the_recipes_is_neither_shown_nor_replaced(folder, http):
+    beside = folder / "recipes" / "line.toml"
+    beside.write_text(text := (folder / "line.toml").read_text())
+    assert "line" not in http.get("/api/recipes").json()
+    assert http.get("/api/recipes/line").status_code == 404
+    assert http.put("/api/recipes/line", json={"text": copy_named(http, "line")}).status_code == 409
+    assert beside.read_text() == text

@@ -3,6 +3,7 @@
 import re
 import shutil
 import zipfile
+from operator import itemgetter
 
 import psutil
 import pytest
@@ -131,11 +132,8 @@ def test_an_operator_signs_in_starts_a_lot_and_corrects_its_id(page, context, ht
 
     expect(page.locator(".controls")).to_contain_text("B-201")
     until(lambda: ok(http.get(f"/api/items/{first}"))["lot"] == "B-201")
-    trail = [
-        (entry["by"], entry["action"], entry["before"], entry["after"])
-        for entry in ok(http.get("/api/changes"))
-    ]
-    assert ("operator", "correct lot", "B-2O1", "B-201") in trail
+    fields = itemgetter("by", "action", "before", "after")
+    until(lambda: ("operator", "correct lot", "B-2O1", "B-201") in map(fields, ok(http.get("/api/changes"))))
 
 
 def test_an_edited_recipe_goes_live_after_the_belt_has_run_empty_and_the_bins_are_changed(page, http):

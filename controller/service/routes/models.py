@@ -9,13 +9,11 @@ from controller.jobs import Job, kept_model
 from controller.log.changes import Entry, Mention, submit
 from controller.orders import Change
 from controller.service.access import VIEWER, Qa
-from controller.service.fields import Body, Key, Remark
+from controller.service.fields import MAX_MODEL_BYTES, Body, Key, Remark
 from controller.service.live import LiveLine
 from controller.service.problems import Refused
 from controller.service.routes.recipes import keep_and_save
 from controller.service.site import LiveIn, LogIn, SiteIn
-
-MAX_MODEL_BYTES = 256 * 1024 * 1024
 
 router = APIRouter(prefix="/api", tags=["Models"])
 

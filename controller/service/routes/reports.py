@@ -47,7 +47,7 @@ def throughput(query: Annotated[TrendQuery, Query()], site: SiteIn) -> list[Tren
 
 
 @router.get("/lots/{uid}/report", dependencies=[VIEWER])
-def lot_report(uid: Key, Options, log: LogIn) -> Report:
+def lot_report(uid: Key, log: LogIn) -> Report:
     return reports.lot_report(log, uid)
 
 
