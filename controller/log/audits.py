@@ -14,7 +14,7 @@ from controller.log.database import Log, NotFound
 from controller.log.filters import MAX_PAGE, Filter, typed
 from controller.log.items import Item, items_by_id
 from controller.log.lots import scope_of
-from controller.log.queries import is_kept, is_labelled, records, valid_key
+from controller.log.queries import bounds, is_kept, is_labelled, records, valid_key
 from controller.log.schema import (
     audited,
     audits,
@@ -23,7 +23,7 @@ from controller.log.schema import (
     pictures,
 )
 from controller.log.transaction import Transaction
-from controller.log.walk import Walk, bounds
+from controller.log.walk import Walk
 
 _members = sa.select(sa.func.count()).where(audited.c.audit_uid == audits.c.uid)
 _AUDITS = sa.select(

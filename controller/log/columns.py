@@ -4,6 +4,7 @@ The database joins each column into one text, which numpy parses. That takes hal
 each row, and little of it holds Python's lock, so the service goes on answering meanwhile.
 """
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,18 +15,22 @@ from controller.log.encoding import MISSING
 
 
 def fetch_columns(
-    connection: sa.Connection, query: sa.Select[Any], values: dict[str, int] | None = None
+    connection: sa.Connection, query: sa.Select[Any], values: dict[str, int]
 ) -> list[NDArray[Any]]:
     """In the order of the first column. NULL becomes `MISSING`, and blobs, all of one size, rows of bytes."""
-    columns, on_sqlite = query.selected_columns, connection.dialect.name == "sqlite"
-    joined = query.with_only_columns(*(_joined(column, on_sqlite) for column in columns)).order_by(None)
-    texts = connection.execute(joined, values).one()
+    texts = connection.execute(_aggregated(query, connection.dialect.name == "sqlite"), values).one()
     first = _numbers(texts[0])
     order = np.argsort(first, kind="stable")
     return [
         (_blobs(text, len(first)) if _is_blob(column) else _numbers(text))[order]
-        for column, text in zip(columns, texts, strict=True)
+        for column, text in zip(query.selected_columns, texts, strict=True)
     ]
+
+
+@lru_cache(maxsize=8)
+def _aggregated(query: sa.Select[Any], on_sqlite: bool) -> sa.Select[Any]:
+    columns = (_joined(column, on_sqlite) for column in query.selected_columns)
+    return query.with_only_columns(*columns).order_by(None)
 
 
 def _joined(column: sa.ColumnElement[Any], on_sqlite: bool) -> sa.ColumnElement[str]:

@@ -15,7 +15,7 @@ from controller.log.database import Log
 from controller.log.encoding import Whole
 from controller.log.files import new_file
 from controller.log.filters import Filter
-from controller.log.queries import in_block
+from controller.log.queries import bounds, within
 from controller.log.schema import (
     SCALES,
     blocks,
@@ -27,7 +27,7 @@ from controller.log.schema import (
     lots,
     sessions,
 )
-from controller.log.walk import Walk, bounds
+from controller.log.walk import Walk
 
 _ROWS_AT_ONCE = 5000
 _NUMBERS = ("confidence", *MEASURES)
@@ -47,7 +47,9 @@ _BLOCK = (
     .join_from(blocks, sessions, sessions.c.uid == blocks.c.session_uid)
     .join(gradings, gradings.c.id == blocks.c.grading_id)
     .outerjoin(lots, lots.c.uid == blocks.c.lot_uid)
+    .where(blocks.c.id == sa.bindparam("block"))
 )
+_LABELS = sa.select(labels).where(within(labels.c.item_id))
 
 
 def csv_chunks(log: Log, filter_: Filter) -> Iterator[bytes]:
@@ -77,8 +79,8 @@ def _counted_chunks(log: Log, filter_: Filter) -> Iterator[tuple[bytes, int]]:
         if not span.ids:
             continue
         with log.read() as connection:
-            shared = _texts(*connection.execute(_BLOCK.where(blocks.c.id == span.block.id)).one()).encode()
-            labelled = connection.execute(sa.select(labels).where(in_block(labels.c.item_id, span.block.id)))
+            shared = _texts(*connection.execute(_BLOCK, {"block": span.block.id}).one()).encode()
+            labelled = connection.execute(_LABELS, bounds(span.ids))
             label_of = {row.item_id: " / ".join(row.classes.values()) for row in labelled if row.classes}
         for start in range(0, len(span.ids), _ROWS_AT_ONCE):
             with log.read() as connection:
@@ -86,8 +88,13 @@ def _counted_chunks(log: Log, filter_: Filter) -> Iterator[tuple[bytes, int]]:
             ids, times_ms, cameras, lanes, decision_ids, fate_ids, *numbers = found
             if len(ids):
                 columns: list[Pieces] = [
-                    *(decimals(ids), times(times_ms), [shared], decimals(cameras + 1), decimals(lanes)),
-                    *(worded(decision_ids, decision), worded(fate_ids, fate)),
+                    decimals(ids),
+                    times(times_ms),
+                    [shared],
+                    decimals(cameras + 1),
+                    decimals(lanes),
+                    worded(decision_ids, decision),
+                    worded(fate_ids, fate),
                     *map(decimals, numbers, _NUMBER_SCALES),
                     _labels(ids, label_of),
                 ]

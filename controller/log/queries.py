@@ -32,14 +32,18 @@ def blocks_in(scope: Scope) -> list[Condition]:
     if scope.lot_uid is not None:
         where.append(blocks.c.lot_uid == scope.lot_uid)
     if scope.lot is not None:
-        where.append(blocks.c.lot_uid.in_(sa.select(lots.c.uid).where(named(lots.c.label, scope.lot))))
+        where.append(blocks.c.lot_uid.in_(_lots_labelled(scope.lot)))
     return where
 
 
 def lots_in(scope: Scope) -> list[Condition]:
     """Conditions on `lots`, if the scope names any."""
     where = [] if scope.lot_uid is None else [lots.c.uid == scope.lot_uid]
-    return where if scope.lot is None else [*where, named(lots.c.label, scope.lot)]
+    return where if scope.lot is None else [*where, lots.c.uid.in_(_lots_labelled(scope.lot))]
+
+
+def _lots_labelled(label: str) -> sa.Select[str]:
+    return sa.select(lots.c.uid).where(named(lots.c.label, label)).correlate(None)
 
 
 def overlapping(
@@ -60,6 +64,15 @@ def named(column: sa.ColumnElement[str], name: str) -> Condition:
 
 def in_block(item_id: sa.ColumnElement[int], block_id: Any) -> Condition:
     return item_id.between(block_id * BLOCK_ITEMS, block_id * BLOCK_ITEMS + (BLOCK_ITEMS - 1))
+
+
+def within(item_id: sa.ColumnElement[int]) -> Condition:
+    """For a query that is run with `bounds`."""
+    return item_id.between(sa.bindparam("first"), sa.bindparam("last"))
+
+
+def bounds(ids: range) -> dict[str, int]:
+    return {"first": ids[0], "last": ids[-1]}
 
 
 def is_labelled(item_id: sa.ColumnElement[int]) -> Condition:

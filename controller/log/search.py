@@ -9,9 +9,9 @@ from config.clock import now_ns
 from controller.log.database import Log
 from controller.log.filters import DoubtName, Filter, OutcomeName
 from controller.log.items import Item, items_by_id
-from controller.log.queries import by_id, limited
+from controller.log.queries import bounds, by_id, limited
 from controller.log.schema import BLOCK_ITEMS, MINUTE_MS, decisions, gradings, item_rows, sessions
-from controller.log.walk import Walk, bounds
+from controller.log.walk import Walk
 
 SEARCH_MS = 120
 """A search stops after about this long, and returns what it has with a cursor."""

@@ -42,9 +42,10 @@ def training_files(log: Log) -> Iterator[tuple[str, bytes]]:
 def training_zip(log: Log) -> Iterator[bytes]:
     pipe = _Pipe()
     with zipfile.ZipFile(pipe, "w") as archive:
-        for name, jpeg in training_files(log):
+        for count, (name, jpeg) in enumerate(training_files(log), 1):
             archive.writestr(name, jpeg)
-            yield pipe.drain()
+            if count % _PICTURES_AT_ONCE == 0:
+                yield pipe.drain()
     yield pipe.drain()
 
 

@@ -15,7 +15,7 @@ from config.errors import InputError
 from controller.log.database import Log
 from controller.log.encoding import MISSING
 from controller.log.filters import Filter
-from controller.log.queries import Condition, blocks_in, by_id, in_block, valid_id
+from controller.log.queries import Condition, blocks_in, by_id, in_block, valid_id, within
 from controller.log.schema import (
     BLOCK_ITEMS,
     SCALES,
@@ -72,7 +72,7 @@ class Walk:
         key, *others = (next(iter(table.primary_key)) for table in tables)
         return (
             sa.select(*columns)
-            .where(key.between(sa.bindparam("first"), sa.bindparam("last")))
+            .where(within(key))
             .where(*(other == key for other in others), *self._on_rows)
             .order_by(key.desc() if self._newest_first else key)
         )
@@ -156,10 +156,6 @@ class Walk:
             with self._log.read() as connection:
                 rows = by_id(connection, table).values()
             self._among(facet, [row.id for row in rows if all(test(row, value) for test, value in asked)])
-
-
-def bounds(ids: range) -> dict[str, int]:
-    return {"first": ids[0], "last": ids[-1]}
 
 
 def _same(stored: str | None, typed: str) -> bool:

@@ -17,8 +17,8 @@ from controller.log.columns import fetch_columns
 from controller.log.database import Log
 from controller.log.encoding import from_whole, unpack_scores
 from controller.log.lots import scope_of
-from controller.log.queries import by_id, in_block
-from controller.log.schema import SCALES, blocks, decisions, gradings, item_rows
+from controller.log.queries import bounds, by_id, within
+from controller.log.schema import BLOCK_ITEMS, SCALES, blocks, decisions, gradings, item_rows
 from controller.log.totals import OutletShare, pack_out
 from controller.records import ITEM, Doubt
 from controller.rules import grade
@@ -57,6 +57,7 @@ def what_if(log: Log, lot_uid: str, edited: RecipeFile) -> WhatIf:
         lot_blocks = connection.execute(sa.select(blocks).where(of_lot)).all()
         used = sa.select(gradings).where(gradings.c.id.in_(sa.select(blocks.c.grading_id).where(of_lot)))
         grading_of = {grading.id: grading for grading in connection.execute(used)}
+        decision_of = by_id(connection, decisions)
     if any(block.pruned for block in lot_blocks):
         raise InputError("This lot is past `database.keep_days`, so it has totals but no rows to regrade.")
     for grading in grading_of.values():
@@ -64,11 +65,12 @@ def what_if(log: Log, lot_uid: str, edited: RecipeFile) -> WhatIf:
 
     measures = sorted({name for rule in edited.recipe.rules for name in rule.limits})
     query = sa.select(*item_rows.c[("id", "decision_id", "scores", *measures)])
+    query = query.where(within(item_rows.c.id))
     moved: Counter[tuple[Outlet, Outlet]] = Counter()
     for block in lot_blocks:
+        ids = range(block.id * BLOCK_ITEMS, block.id * BLOCK_ITEMS + block.size)  # as it was at the start
         with log.read() as connection:
-            columns = fetch_columns(connection, query.where(in_block(item_rows.c.id, block.id)))
-            decision_of = by_id(connection, decisions)
+            columns = fetch_columns(connection, query, bounds(ids))
         if len(columns[0]):
             moved += _regrade(edited, grading_of[block.grading_id], decision_of, measures, columns)
 

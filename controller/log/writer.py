@@ -38,7 +38,7 @@ def run_writer(plan: Plan, stop: threading.Event) -> None:
     with write_lock(folder), contextlib.closing(Writer(plan.line.database)) as writer:
         channel.listen(plan.writer, writer.receive)
         with changes.published(folder, plan.writer):
-            threading.Thread(target=lambda: stop.wait() and writer.urgent.set(), daemon=True).start()
+            threading.Thread(target=_pass_on, args=(stop, writer.urgent), daemon=True).start()
             while not stop.is_set():
                 writer.urgent.wait(_GATHER_S)
                 writer.write()
@@ -151,6 +151,11 @@ class Writer:
             raise
         finally:
             self._health.busy_since_ms = None
+
+
+def _pass_on(stop: threading.Event, urgent: threading.Event) -> None:
+    stop.wait()
+    urgent.set()
 
 
 def _steady_ms() -> int:
