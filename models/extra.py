@@ -28,5 +28,5 @@ def train_extra(purpose: str) -> Iterator[None]:
             raise
         raise InputError(
             f"{purpose} needs the `train` extra, and {error.name} is not installed. "
-            'In the folder of sortline\'s source, run: pip install -c constraints.txt ".[train]"'
+            'In the folder of sortline\'s source, run: pip install -c constraints.txt -e ".[train]"'
         ) from None

@@ -137,4 +137,4 @@ def test_without_the_extra_models_run_and_train_says_how_to_get_it(colours, tmp_
     assert "100.0%" in sortline("evaluate", handmade_model(tmp_path / "m.onnx"), colours).stdout
     refused = sortline("train", colours, "--out", tmp_path / "new.onnx")
     assert refused.returncode == 2
-    assert 'pip install -c constraints.txt ".[train]"' in refused.stderr
+    assert 'pip install -c constraints.txt -e ".[train]"' in refused.stderr
