@@ -7,17 +7,26 @@ never blocks, and no lock is shared, so a killed or stalled process wedges nobod
 import contextlib
 import pickle
 import queue
+import select
+import sys
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from multiprocessing import AuthenticationError
-from multiprocessing.connection import Client, Connection, Listener, answer_challenge, deliver_challenge
+from multiprocessing.connection import Client, Listener, answer_challenge, deliver_challenge
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import _ConnectionBase
+
+Pipe: TypeAlias = "_ConnectionBase[Any, Any]"
+"""An end of a socket or, on Windows, of a named pipe."""
 
 _BROKEN = (OSError, EOFError, AuthenticationError)
 _REDIAL_S = 0.05
 _QUEUE_LENGTH = 256
+_AT_ONCE_BYTES = 16_000
 
 
 class Unreachable(Exception):
@@ -33,28 +42,34 @@ class Address:
 class Peer:
     """One open connection. `on_message(message, peer)` runs on the connection's own thread."""
 
-    def __init__(self, connection: "Connection[Any, Any]", on_message: "OnMessage") -> None:
+    def __init__(self, connection: Pipe, on_message: "OnMessage") -> None:
         self.refused = 0
         self.closed = threading.Event()
         self._connection = connection
         self._on_message = on_message
         self._outbox: queue.Queue[bytes | None] = queue.Queue(_QUEUE_LENGTH)
+        self._sending = threading.Lock()
         self._sender = _spawn(self._send_all)
         _spawn(self._receive_all)
 
     def send(self, message: object) -> bool:
-        """Queues a message, or refuses it when the other side is gone or far behind."""
-        if not self.closed.is_set():
-            with contextlib.suppress(queue.Full):
-                self._outbox.put_nowait(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+        """Sends or queues a message, or refuses it when the other side is gone or far behind."""
+        pickled = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+        with self._sending, contextlib.suppress(queue.Full, *_BROKEN):
+            if not self.closed.is_set():
+                if not self._outbox.unfinished_tasks and _takes_at_once(self._connection, len(pickled)):
+                    self._connection.send_bytes(pickled)  # waking the thread would cost more than this
+                else:
+                    self._outbox.put_nowait(pickled)
                 return True
         self.refused += 1
         return False
 
     def _send_all(self) -> None:
-        while (message := self._outbox.get()) is not None:
+        while (pickled := self._outbox.get()) is not None:
             with contextlib.suppress(*_BROKEN):
-                self._connection.send_bytes(message)
+                self._connection.send_bytes(pickled)
+            self._outbox.task_done()
 
     def _receive_all(self) -> None:
         try:
@@ -65,7 +80,8 @@ class Peer:
                     return
                 self._on_message(message, self)
         finally:
-            self.closed.set()
+            with self._sending:
+                self.closed.set()
             self._outbox.put(None)
             self._sender.join()
             self._connection.close()
@@ -80,7 +96,7 @@ def listen(address: Address, on_message: OnMessage) -> None:
         Path(address.name).unlink()
     listener = Listener(address.name, backlog=64)
 
-    def admit(connection: "Connection[Any, Any]") -> None:
+    def admit(connection: Pipe) -> None:
         try:
             deliver_challenge(connection, address.key)
             answer_challenge(connection, address.key)
@@ -140,6 +156,15 @@ def ask(address: Address, request: object, timeout_s: float = 2) -> Any:
     if isinstance(answer, Exception):
         raise answer
     return answer
+
+
+def _takes_at_once(connection: Pipe, size: int) -> bool:
+    """Linux calls a local socket writable only while three quarters of its 208 kB are free."""
+    if sys.platform != "linux" or size > _AT_ONCE_BYTES:
+        return False
+    poll = select.poll()
+    poll.register(connection, select.POLLOUT)
+    return bool(poll.poll(0))
 
 
 def _spawn(work: Callable[..., None], *arguments: object) -> threading.Thread:

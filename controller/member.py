@@ -9,18 +9,18 @@ import pkgutil
 import signal
 import sys
 import threading
-from multiprocessing.connection import Connection
-from typing import Any
 
 import psutil
 
 from config.clock import sharpen_timers
+from controller.channel import Pipe
 from controller.journal import start_journal
 
 _HUNG_S = 15
+_NICENESS = 0, 5, 10
 
 
-def live(body: str, arguments: bytes, lifeline: "Connection[Any, Any]", urgent: bool, log_level: int) -> None:
+def live(body: str, arguments: bytes, lifeline: Pipe, rank: int, log_level: int) -> None:
     """Calls `body(plan, stop, *rest)`. `arguments` is the pickled `(plan, *rest)`."""
     # Ctrl-C reaches every process at once, but they must stop in turn.
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -34,8 +34,7 @@ def live(body: str, arguments: bytes, lifeline: "Connection[Any, Any]", urgent: 
     work = pkgutil.resolve_name(body)
     gc.freeze()
     gc.enable()
-    if not urgent:  # after the imports, so that a busy PC still brings it up promptly
-        _give_way()
+    _give_way(rank)  # after the imports, so that a busy PC still brings it up promptly
     sharpen_timers()
     work(plan, stop, *rest)
     logging.shutdown()
@@ -53,14 +52,19 @@ class Watchdog:
             faulthandler.dump_traceback_later(_HUNG_S, exit=True)
 
 
-def _give_way() -> None:
+def _give_way(rank: int) -> None:
     if sys.platform == "win32":
-        psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
+        classes = (
+            psutil.ABOVE_NORMAL_PRIORITY_CLASS,
+            psutil.NORMAL_PRIORITY_CLASS,
+            psutil.BELOW_NORMAL_PRIORITY_CLASS,
+        )
+        psutil.Process().nice(classes[rank])
     else:
-        os.nice(10)
+        os.nice(_NICENESS[rank])
 
 
-def _watch(lifeline: "Connection[Any, Any]", stop: threading.Event) -> None:
+def _watch(lifeline: Pipe, stop: threading.Event) -> None:
     try:
         while True:
             lifeline.recv()

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from multiprocessing.connection import Connection, wait
+from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from config.clock import now_ns
 from config.line import Line
 from config.recipe import RecipeFile
 from controller import resume
-from controller.channel import Unreachable, ask
+from controller.channel import Pipe, Unreachable, ask
 from controller.jobs import prepare_job
 from controller.journal import start_journal, tell_systemd
 from controller.log import folder
@@ -42,11 +42,11 @@ class _Member:
     name: str
     body: str
     """`module:function`, imported only in the new process."""
+    rank: int
+    """Who gives way on a busy PC. Inspection can make do with fewer views, and the link cannot be late."""
     arguments: tuple[Any, ...] = ()
-    urgent: bool = True
-    """The others run at a lower priority, so that they cannot delay an ejection."""
     process: BaseProcess | None = None
-    lifeline: "Connection[Any, Any] | None" = None
+    lifeline: "Pipe | None" = None
     started_s: float = 0
     pause_s: float = 0
 
@@ -54,18 +54,21 @@ class _Member:
 def _table(line: Line, openers: Sequence[Opener]) -> list[_Member]:
     """In the order of stopping: each needs those below it to finish its work."""
     members = [
-        _Member("link", "controller.link.process:run_link"),
+        _Member("link", "controller.link.process:run_link", 0),
         *(
             _Member(
-                f"inspection-{camera + 1}", "controller.inspection.process:run_inspection", (camera, opener)
+                f"inspection-{camera + 1}",
+                "controller.inspection.process:run_inspection",
+                1,
+                (camera, opener),
             )
             for camera, opener in enumerate(openers)
         ),
-        _Member("service", "controller.service.process:run_service", urgent=False),
-        _Member("writer", "controller.log.writer:run_writer", urgent=False),
+        _Member("service", "controller.service.process:run_service", 2),
+        _Member("writer", "controller.log.writer:run_writer", 2),
     ]
     if line.database.plant:
-        members.append(_Member("forwarder", "controller.log.forwarder:run_forwarder", urgent=False))
+        members.append(_Member("forwarder", "controller.log.forwarder:run_forwarder", 2))
     return members
 
 
@@ -119,7 +122,7 @@ class Supervisor:
         arguments = pickle.dumps((self._plan, *member.arguments))
         process = context.Process(
             target=live,
-            args=(member.body, arguments, theirs, member.urgent, self._log_level),
+            args=(member.body, arguments, theirs, member.rank, self._log_level),
             name=member.name,
         )
         process.start()

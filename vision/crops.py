@@ -8,12 +8,13 @@ from vision.found import Found
 from vision.frames import Pixels
 from vision.shapes import as_xy, describe_rows, outward
 
+CROP_SHAPE = 96, 64
 _INSET_PX = 1.2  # of the crop: the rim is part background, and would tell the model where the photo was taken
 _MOST_SKIPPED = 2  # source pixels to a crop pixel, beyond which interpolation aliases
 _AVERAGED_TO = 1.4
 
 
-def cut_crops(found: Found, indices: ArrayLike, shape: tuple[int, int] = (96, 64)) -> Pixels:
+def cut_crops(found: Found, indices: ArrayLike, shape: tuple[int, int] = CROP_SHAPE) -> Pixels:
     """Each item on black, its long axis upright, as large as fits `shape` with its proportions kept."""
     edges = found.edges(indices)
     rows, columns = shape

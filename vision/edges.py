@@ -14,6 +14,7 @@ EDGE_POINTS = 64
 LONG_EDGE_POINTS = 256
 """For an item such as a corn ear, whose tip would fall between the points of a shorter row."""
 _SAMPLES = 10
+_RAY = np.linspace(-1, 1, _SAMPLES)
 _SMOOTH = 0.98
 _BAY = 0.25  # depth over mouth: a pod's waist and a crease between lobes are shallower
 _MAX_ROWS = 32_000  # cv2.remap takes no more
@@ -27,25 +28,29 @@ def sample(rgb: Pixels, points: Points) -> Pixels:
     return cast(Pixels, parts[0] if len(parts) == 1 else np.concatenate(parts))
 
 
-def trace_edges(
-    rgb: Pixels, contours: Sequence[Contour], fullness: NDArray[np.float32], step: int, count: int
-) -> Points:
-    """A row of `count` points for each contour, which was found in `rgb` reduced by `step`."""
+def coarse_edges(contours: Sequence[Contour], fullness: NDArray[np.float32], step: int, count: int) -> Points:
+    """A row of `count` points at full size for each contour, which was found in a picture reduced by `step`."""
     ragged = (fullness < _SMOOTH).tolist()
     contours = [_bridge_bays(c) if is_ragged else c for c, is_ragged in zip(contours, ragged, strict=True)]
     coarse = (_spaced_evenly(contours, count) + 0.5 + 0.5j) * step - 0.5 - 0.5j
     before, after = neighbours(coarse)
-    coarse = (before + after) * 0.25 + coarse * 0.5
-    out = outward(coarse)
+    return (before + after) * 0.25 + coarse * 0.5
 
+
+def reach_px(step: int) -> float:
+    """How far either side of where an edge is expected it is looked for."""
+    return max(step / 4, 0.75) * (_SAMPLES - 1) / 2
+
+
+def trace_edges(rgb: Pixels, coarse: Points, step: int) -> Points:
+    out = outward(coarse)
     # A contour runs through the middles of the outermost blocks, so the edge is about half a block out.
-    spacing = max(step / 4, 0.75)
-    reach = (np.arange(_SAMPLES) - (_SAMPLES - 1) / 2) * spacing + step / 2
+    reach = _RAY * reach_px(step) + step / 2
     rays = (
         coarse.astype(np.complex64)[:, None]
         + out.astype(np.complex64)[:, None] * reach.astype(np.float32)[:, None]
     )
-    colours = sample(rgb, rays.reshape(len(rays), -1)).reshape(len(rays), _SAMPLES, count, 3)
+    colours = sample(rgb, rays.reshape(len(rays), -1)).reshape(len(rays), _SAMPLES, -1, 3)
     change = np.subtract(colours[:, 1:], colours[:, :-1], dtype=np.float32)
     # The steepest change marks the edge. A level halfway between item and belt would move with the shading.
     steepness = np.square(np.square(change) @ np.ones(3, np.float32))

@@ -9,11 +9,14 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from vision.edges import EDGE_POINTS, trace_edges
+from vision.edges import EDGE_POINTS, coarse_edges, reach_px, trace_edges
 from vision.frames import Frame, Pixels
 from vision.pixels import to_rgb
 from vision.ruler import Ruler
 from vision.shapes import Contour, Points, as_xy, describe, join
+from vision.windows import stack_windows
+
+_DEMOSAIC_PX = 2  # of a window's rim, whose colours mix with the next window's
 
 Trouble = Literal["dark", "saturated", "blurred", "frozen"]
 
@@ -29,6 +32,9 @@ BOX = np.dtype(
         ("width_mm", "f4"),
         ("x_px", "f4"),
         ("y_px", "f4"),
+        ("low_px", "c8"),  # the corners of its box in the picture, as x + iy
+        ("high_px", "c8"),
+        ("shift_px", "c8"),  # from its place in the picture to its place in a close-up
         ("fullness", "f4"),  # the share of its own ellipse that it fills
         ("whole", "?"),  # not cut by the picture's edge
         ("double", "?"),  # more than one item
@@ -61,18 +67,30 @@ class Found:
 
     def only(self, indices: ArrayLike) -> Self:
         chosen = np.asarray(indices, np.intp)
-        return replace(self, contours=[self.contours[i] for i in chosen], boxes=self.boxes[chosen])
+        return replace(self, contours=[self.contours[i] for i in chosen], boxes=self.boxes.take(chosen))
+
+    def close_up(self, indices: ArrayLike) -> Self:
+        """Only these items, in a picture of just what is round them: quicker to cut and measure a few from."""
+        chosen = self.only(indices)
+        if not isinstance(self.picture, Frame):
+            return chosen
+        boxes, margin = chosen.boxes, (1 + 1j) * (reach_px(self.step) + _DEMOSAIC_PX)
+        stack, boxes["shift_px"] = stack_windows(
+            self.picture, boxes["low_px"] - margin, boxes["high_px"] + margin
+        )
+        return replace(chosen, picture=stack)
 
     def outline(self, index: int) -> NDArray[np.int32]:
         """Rows of (x, y) in the full-size picture, good to `step` pixels: for drawing."""
         return self.contours[index][:, 0] * self.step + self.step // 2
 
     def edges(self, indices: ArrayLike) -> Points:
-        """A row of points on the true edge of each item. Each item is traced once."""
+        """A row of points on the true edge of each item, in `rgb`. Each item is traced once."""
         chosen = np.asarray(indices, np.intp)
         if len(new := chosen[np.isnan(self._edges[chosen, 0])]):
-            contours, fullness = [self.contours[i] for i in new.tolist()], self.boxes["fullness"][new]
-            self._edges[new] = trace_edges(self.rgb, contours, fullness, self.step, self.edge_points)
+            contours, boxes = [self.contours[i] for i in new.tolist()], self.boxes.take(new)
+            coarse = coarse_edges(contours, boxes["fullness"], self.step, self.edge_points)
+            self._edges[new] = trace_edges(self.rgb, coarse + boxes["shift_px"][:, None], self.step)
         return self._edges[chosen]
 
     @cached_property
@@ -110,6 +128,7 @@ def locate(
 
     boxes = np.zeros(len(contours), BOX)
     boxes["x_px"], boxes["y_px"] = pixels[0].real, pixels[0].imag
+    boxes["low_px"], boxes["high_px"] = pixels[1:]
     boxes["length_mm"], boxes["width_mm"] = length_mm * shrinkage, width_mm * shrinkage
     boxes["fullness"] = shapes.fullness
     for name, values in (("along", places.real), ("across", places.imag)):

@@ -33,7 +33,7 @@ def measure(found: Found, indices: ArrayLike) -> NDArray[np.void]:
     if not len(edges):
         return measured
 
-    outlines = found.ruler.on_belt(edges)
+    outlines = found.ruler.on_belt(edges - found.boxes["shift_px"][np.asarray(indices), None])
     outlines -= outlines.mean(axis=1, keepdims=True)
     reaches = as_xy(outlines.T) @ _CALIPERS
     spans = np.maximum(reaches.max(axis=0) - reaches.min(axis=0), 1e-3)

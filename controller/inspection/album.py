@@ -1,6 +1,7 @@
 """Gathers the views of each item of one stint, and fuses them into its verdict."""
 
 from collections import defaultdict
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +11,13 @@ from config.recipe import MEASURES, Recipe
 from controller.records import Doubt, Table
 from models.classifier import Classifier
 from models.fusion import fuse
-from vision.crops import cut_crops
+from vision.crops import CROP_SHAPE, cut_crops
 from vision.found import Found
 from vision.frames import Pixels
 from vision.measures import measure
 
 _MEASURED_EVERY = 2  # views: opposite sides of a rolling item, for half the cost
+_VIEWS_AT_ONCE = 36  # more fall out of the processor's cache
 _STRANGENESS = len(MEASURES)
 _SCORES = _STRANGENESS + 1
 
@@ -32,18 +34,26 @@ class Album:
         self.recipe = recipe
         self._classifier = classifier
         self._classes = sum(map(len, classifier.attributes.values())) if classifier else 0
+        self._crop_shape = classifier.crop_shape if classifier else CROP_SHAPE
         self._pages: defaultdict[int, list[_View]] = defaultdict(list)
 
     def add_views(self, found: Found, tracks: Table, frame: int) -> None:
-        tracks = tracks.take(tracks["box"].argsort())  # down the picture, as it lies in memory
+        tracks = tracks.take(
+            (tracks["views"] % _MEASURED_EVERY).argsort()
+        )  # so that fewer parts are measured
+        size = ceil(len(tracks) / ceil(len(tracks) / _VIEWS_AT_ONCE))
+        for start in range(0, len(tracks), size):
+            part = tracks[start : start + size]
+            self._add_views(found.close_up(part["box"]), part, frame)
+
+    def _add_views(self, found: Found, tracks: Table, frame: int) -> None:
         numbers = np.zeros((len(tracks), _SCORES + self._classes), np.float32)
-        if self._classifier:
-            crops = cut_crops(found, tracks["box"], self._classifier.crop_shape)
-        else:
-            crops = cut_crops(found, tracks["box"])
-        if (measured := tracks["views"] % _MEASURED_EVERY == 0).any():
-            measures = measure(found, tracks["box"][measured])
-            numbers[measured, :_STRANGENESS] = measures.view(np.float32).reshape(-1, len(MEASURES))
+        crops = cut_crops(found, np.arange(len(tracks)), self._crop_shape)
+        (measured,) = (tracks["views"] % _MEASURED_EVERY == 0).nonzero()
+        if len(measured):
+            numbers[measured, :_STRANGENESS] = (
+                measure(found, measured).view(np.float32).reshape(-1, len(MEASURES))
+            )
         if self._classifier:
             views = self._classifier.classify(crops)
             numbers[:, _STRANGENESS], numbers[:, _SCORES:] = views.strangeness, views.scores
