@@ -149,7 +149,7 @@ def _word(mistake: ErrorDetails) -> str:
     if mistake["type"] == "too_long" and isinstance(mistake["input"], dict | list):
         most = mistake["ctx"]["max_length"]
         return f"{key} has {len(mistake['input']):,} entries, and may have at most {most}."
-    if mistake["type"] == "list_type" and isinstance(mistake["input"], dict):
+    if mistake["type"] == "list_type" and isinstance(mistake["input"], dict) and len(keys) == 1:
         return f"{key} is a list of tables. Head each one [[{key}]], with double brackets."
     value = "" if isinstance(mistake["input"], dict | list) else f" is {mistake['input']!r}"
     return f"{key}{value}: {mistake['msg']}."

@@ -2,23 +2,25 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import TypeVar
 
 Given = TypeVar("Given")
 Made = TypeVar("Made")
 
-_THREADS = min(os.cpu_count() or 1, 4)  # each may hold a large photo
+WORKERS = min(os.cpu_count() or 1, 4)  # each may hold a large photo
 
 
-def map_ahead(work: Callable[[Given], Made], stream: Iterable[Given]) -> Iterator[Made]:
-    """Like `Executor.map`, which would read the whole stream first."""
+def map_ahead(
+    work: Callable[[Given], Made], stream: Iterable[Given], pool: Executor | None = None
+) -> Generator[Made, None, None]:
+    """Like `Executor.map`, which would read the whole stream first. It shuts the pool down at its end."""
     pending: deque[Future[Made]] = deque()
-    with ThreadPoolExecutor(_THREADS) as pool:
+    with pool or ThreadPoolExecutor(WORKERS) as workers:
         for given in stream:
-            pending.append(pool.submit(work, given))
-            if len(pending) > _THREADS + 1:
+            pending.append(workers.submit(work, given))
+            if len(pending) > 3 * WORKERS:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -1,6 +1,7 @@
 """Draws what was found on its picture."""
 
 from collections.abc import Mapping
+from io import BytesIO
 from math import ceil
 
 from PIL import Image, ImageDraw, ImageFont
@@ -13,8 +14,8 @@ _LONGEST_SIDE_PX = 2000
 _SOUND, _DOUBTFUL = "#00e5ff", "#ff2bd6"
 
 
-def annotate(found: Found, labels: Mapping[int, str]) -> Image.Image:
-    """Outlines and labels the items named. A double or a partial item gets a colour of its own."""
+def annotate(found: Found, labels: Mapping[int, str]) -> bytes:
+    """A JPEG with the items named outlined and labelled. A double or a partial item has its own colour."""
     step = min(ceil(max(found.rgb.shape) / _LONGEST_SIDE_PX), *found.rgb.shape[:2])
     picture = Image.fromarray(reduce(found.rgb, step, averaged=True))
     pen = ImageDraw.Draw(picture)
@@ -27,4 +28,5 @@ def annotate(found: Found, labels: Mapping[int, str]) -> Image.Image:
     for label, box in zip(labels.values(), boxes, strict=True):
         centre = box["x_px"] / step, box["y_px"] / step
         pen.text(centre, label, "white", font, "mm", stroke_width=2, stroke_fill="black")
-    return picture
+    picture.save(jpeg := BytesIO(), "JPEG", quality=90)
+    return jpeg.getvalue()

@@ -67,7 +67,7 @@ def _as_rgb(photo: Image.Image) -> Pixels:
     rows = _STRIP_PIXELS // photo.width + 1
     for top in range(0, photo.height, rows):
         strip = photo.crop((0, top, photo.width, min(top + rows, photo.height)))
-        rgb[top : top + rows] = strip if strip.mode == "RGB" else strip.convert("RGB")
+        rgb[top : top + rows] = np.asarray(strip if strip.mode == "RGB" else strip.convert("RGB"))
     return rgb
 
 

@@ -16,7 +16,9 @@ from controller.rules import grade, split_scores
 from models.classifier import load_classifier
 from models.fusion import Verdicts, fuse
 from models.inputs import whole_picture
+from vision.annotation import annotate
 from vision.found import locate
+from vision.frames import Pixels
 from vision.measures import MEASURED
 from vision.photos import load_photo
 from vision.ruler import Flow, Ruler
@@ -26,30 +28,43 @@ Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
+class Request:
+    model: str | None = None
+    """Replaces the recipe's own. With neither, items are only found and measured."""
+    recipe: Path | None = None
+    mm_per_px: float | None = None
+    speed: float | None = None
+    flow: Flow = "right"
+    annotated: bool = False
+
+    def __post_init__(self) -> None:
+        if self.mm_per_px is not None and not 1e-4 <= self.mm_per_px <= 100:
+            raise InputError(f"--mm-per-px is {self.mm_per_px:g}. It must be from 0.0001 to 100.")
+        if self.speed is not None and not 0 <= self.speed < np.inf:
+            raise InputError(
+                f"--speed is {self.speed:g}. It must be 0 or more, and --flow gives the direction."
+            )
+
+
+@dataclass(frozen=True)
 class Graded:
-    look: Look
+    """The items that one picture completes."""
+
+    frame: int | None
     rows: list[Row]
-    deciding: list[View]
+    crops: list[Pixels]
+    """The deciding view of each."""
+    annotated: bytes | None
+    """A JPEG, if one was asked for. Of a video, only the key frames have one."""
 
 
 class Grader:
-    """`model` replaces the recipe's own. With neither, items are only found and measured."""
-
-    def __init__(
-        self,
-        model: str | None = None,
-        recipe: Path | None = None,
-        mm_per_px: float | None = None,
-        speed: float | None = None,
-        flow: Flow = "right",
-    ) -> None:
-        if mm_per_px is not None and not 1e-4 <= mm_per_px <= 100:
-            raise InputError(f"--mm-per-px is {mm_per_px:g}. It must be from 0.0001 to 100.")
-        if speed is not None and not 0 <= speed < np.inf:
-            raise InputError(f"--speed is {speed:g}. It must be 0 or more, and --flow gives the direction.")
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        recipe, mm_per_px = request.recipe, request.mm_per_px
         file = load_recipe(recipe) if recipe else None
         self._recipe = file.recipe if file else None
-        model = model or (file.recipe.model if file else None)
+        model = request.model or (file.recipe.model if file else None)
         self._model = load_classifier(model) if model else None
         self._attributes = self._model.attributes if self._model else {}
         self._unit = "px" if mm_per_px is None else "mm"
@@ -60,7 +75,7 @@ class Grader:
                 raise InputError(f'{recipe}: the rule "{sized[0]}" is in millimetres. Give --mm-per-px.')
         shape = self._model.crop_shape if self._model else Options.crop_shape
         self._options = Options(
-            mm_per_px or 1, shape, file.recipe.views if file else Options.views, speed, flow
+            mm_per_px or 1, shape, file.recipe.views if file else Options.views, request.speed, request.flow
         )
 
     def grade(self, path: Path, on_progress: OnProgress = lambda _: None) -> Iterator[Graded]:
@@ -73,7 +88,10 @@ class Grader:
                 self._add_classes(rows, verdicts)
             if self._recipe:
                 self._add_outlets(rows, look.items, verdicts)
-            yield Graded(look, rows, deciding)
+            picture = (
+                annotate(look.found, _labels(look, rows)) if self.request.annotated and look.is_key else None
+            )
+            yield Graded(look.frame, rows, [view.crop for view in deciding], picture)
 
     def _as_one_item(self, path: Path) -> Look:
         rgb = load_photo(path)
@@ -143,3 +161,10 @@ class Grader:
             row["outlet"] = list(outlets)[outlet]
             row["rule"] = recipe.rules[rule].name if rule >= 0 else None
             row["doubt"] = Doubt(doubt).name.lower() if doubt else None
+
+
+def _labels(look: Look, rows: list[Row]) -> dict[int, str]:
+    """The built-in font has only Latin letters, and the CSV has every name."""
+    names = {row["item"]: row.get("class", "") for row in rows if look.frame is None}
+    shown = {number: name for number, name in names.items() if name.isascii()}
+    return {index: f"{number} {shown.get(number, '')}".strip() for index, number in look.numbers.items()}

@@ -8,7 +8,6 @@ from PIL import Image
 from config.errors import InputError
 from controller.desk.grader import Graded, Row
 from controller.log.cells import text_cell
-from vision.annotation import annotate
 
 
 def as_line(row: Row) -> str:
@@ -27,33 +26,24 @@ class Folder:
     def __init__(self, path: Path) -> None:
         if path.exists() and (not path.is_dir() or any(path.iterdir())):
             raise InputError(f"{path} is not empty. Give --out a new or empty folder.")
-        try:
-            for part in ("annotated", "crops"):
-                (path / part).mkdir(parents=True)
-        except OSError as error:
-            raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+        for part in ("annotated", "crops"):
+            (path / part).mkdir(parents=True)
         self._path = path
         self._stems: dict[Path, str] = {}
         self._uses: Counter[str] = Counter()
 
     def add(self, source: Path, graded: Graded) -> None:
-        stem, look = self._stem(source), graded.look
-        if look.is_key:
-            # The built-in font has only Latin letters, and the CSV has every name.
-            names = {row["item"]: row.get("class", "") for row in graded.rows if look.frame is None}
-            shown = {number: name for number, name in names.items() if name.isascii()}
-            labels = {
-                index: f"{number} {shown.get(number, '')}".strip() for index, number in look.numbers.items()
-            }
-            suffix = "" if look.frame is None else f"-frame{look.frame:06}"
-            annotate(look.found, labels).save(self._path / "annotated" / f"{stem}{suffix}.jpg", quality=90)
+        stem = self._stem(source)
+        if graded.annotated:
+            suffix = "" if graded.frame is None else f"-frame{graded.frame:06}"
+            (self._path / "annotated" / f"{stem}{suffix}.jpg").write_bytes(graded.annotated)
 
         table = self._path / "items.csv"
         # Excel needs the byte-order mark to read names as UTF-8.
         with table.open("a", encoding="utf-8-sig", errors="replace", newline="") as file:
-            for row, view in zip(graded.rows, graded.deciding, strict=True):
+            for row, pixels in zip(graded.rows, graded.crops, strict=True):
                 crop = f"crops/{stem}-{row['item']:04}.png"
-                Image.fromarray(view.crop).save(self._path / crop, compress_level=1)
+                Image.fromarray(pixels).save(self._path / crop, compress_level=1)
                 cells = {name: value for name, value in row.items() if name != "attributes"} | {"crop": crop}
                 cells |= {f"class.{name}": value for name, value in row.get("attributes", {}).items()}
                 for line in [cells.keys()] * (file.tell() == 0) + [cells.values()]:

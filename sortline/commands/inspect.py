@@ -2,12 +2,14 @@
 
 import json
 import sys
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from config.errors import InputError
+from sortline.progress import progress_bar
 
 
 def inspect(
@@ -30,27 +32,22 @@ def inspect(
 
     Example: sortline inspect photos/ --model tomato.onnx --out results/
     """
-    from rich.console import Console
-    from rich.progress import Progress
-
-    from controller.desk.grader import Grader
+    from controller.desk.batch import grade_files
+    from controller.desk.grader import Grader, Request
     from controller.desk.output import Folder, as_line
     from vision.photos import list_photos
     from vision.videos import VIDEO_SUFFIXES
 
     if not (files := list_photos(paths, also=VIDEO_SUFFIXES)):
         raise InputError(f"There is no photo or video in {', '.join(map(str, paths))}.")
-    grader = Grader(model, recipe, mm_per_px, speed, flow)
+    grader = Grader(Request(model, recipe, mm_per_px, speed, flow, annotated=out is not None))
     folder = Folder(out) if out else None
     items = failed = 0
-    console = Console(stderr=True)
-    with Progress(
-        console=console, transient=True, redirect_stdout=sys.stdout.isatty(), disable=not console.is_terminal
-    ) as progress:
-        for file in progress.track(files, description="Inspecting"):
+    with progress_bar("Inspecting", len(files)) as show, closing(grade_files(grader, files, show)) as results:
+        for file, result in zip(files, results, strict=True):
             before = items
             try:
-                for graded in grader.grade(file):
+                for graded in result:
                     items += len(graded.rows)
                     for row in graded.rows:
                         print(json.dumps(row) if as_json else as_line(row))

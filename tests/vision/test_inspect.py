@@ -63,6 +63,26 @@ def test_files_of_one_name_keep_their_own_results_and_a_bad_one_is_named(tmp_pat
         sortline("inspect", "b", "--out", "out")
 
 
+def test_many_photos_shared_among_processes_give_the_same_results_in_order(tmp_path, monkeypatch):
+    (photos := tmp_path / "photos").mkdir()
+    for number in range(20):
+        Image.fromarray(photo([(80, 60, 60 + number, 50, 0, RED)], (160, 120))).save(
+            photos / f"{number:02}.png"
+        )
+    (photos / "07.png").write_text("not a photo")
+    results = []
+    for least in (1000, 1):
+        monkeypatch.setattr("controller.desk.batch._WORTH_PROCESSES", least)
+        result = sortline(
+            "inspect", photos, "--model", "bundled:tomato", "--out", out := tmp_path / str(least)
+        )
+        written = {path.name: path.read_bytes() for path in out.rglob("*.*")}
+        results.append((result.exit_code, result.stdout, result.stderr, written))
+    assert results[0] == results[1]
+    assert "07.png is not a JPEG" in result.stderr
+    assert len(written) == 2 * 19 + 1
+
+
 def film(path, alike, travels, pitch=70):
     """Two lanes of evenly spaced items. Gives the lengths of those that are ever whole."""
     rng = np.random.default_rng(1)
