@@ -79,35 +79,36 @@ def slowed(scenario):
     return replace(scenario, line=line.changed(belt=belt, cameras=cameras))
 
 
-def memory_and_rest(scenario):
-    """Megabytes while sorting, and then cores with the belt stopped."""
+def cores_at_rest(scenario):
     with running(scenario, remember=False) as rig:
         rig.start_line()
-        time.sleep(8)
+        time.sleep(3)
         processes = [psutil.Process(pid) for pid in rig.supervisor.pids().values()]
-        megabytes = sum(process.memory_full_info().pss for process in processes) / 1e6
         ask(rig.plan.link, Operate("stop"))
         time.sleep(4)
         before_s = sum(sum(process.cpu_times()[:2]) for process in processes)
         time.sleep(10)
-        return megabytes, (sum(sum(process.cpu_times()[:2]) for process in processes) - before_s) / 10
+        return (sum(sum(process.cpu_times()[:2]) for process in processes) - before_s) / 10
 
 
-def launch_s(port):
-    """From starting `sortline demo`, which builds its simulator too, until its API shows an item sorted."""
+@contextmanager
+def demo(port, *arguments):
+    """Gives the process of `sortline demo`, once its API shows an item sorted, and the seconds until then."""
     with httpx.Client() as http:
         started_ns = now_ns()
-        command = [sys.executable, "-m", "sortline", "demo", "--port", str(port)]
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as demo:
+        command = [sys.executable, "-m", "sortline", "demo", "--port", str(port), *map(str, arguments)]
+        with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
             try:
-                while demo.poll() is None:
+                while process.poll() is None:
                     with suppress(httpx.TransportError):
                         if http.get(f"http://127.0.0.1:{port}/api/status").json().get("items_per_s"):
-                            return (now_ns() - started_ns) / 1e9
+                            break
                     time.sleep(0.05)
+                else:
+                    raise SystemExit("the demo did not start")
+                yield process, (now_ns() - started_ns) / 1e9
             finally:
-                demo.terminate()
-    raise SystemExit("the demo did not start")
+                process.terminate()
 
 
 def row(figure, value):
@@ -160,10 +161,14 @@ def main():
     )
 
     with scenario_of(options) as scenario:
-        megabytes, cores = memory_and_rest(scenario)
-    row("Memory (PSS) of the supervised processes", f"{megabytes:.0f} MB")
-    row("Stopped belt", f"{cores:.1%} of a core")
-    row("Launch to first sorted item", f"{launch_s(scenario.line.service.port):.1f} s")
+        row("Stopped belt", f"{cores_at_rest(scenario):.1%} of a core")
+    port = scenario.line.service.port
+    with demo(port, "--photos", options.photos, "--model", options.model) as (process, _):
+        time.sleep(8)
+        megabytes = sum(each.memory_full_info().pss for each in (process, *process.children())) / 1e6
+    row("Memory (PSS) of every process, the simulator too", f"{megabytes:.0f} MB")
+    with demo(port) as (_, launch_s):
+        row("Launch of the demo, which first draws its produce, to a sorted item", f"{launch_s:.1f} s")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,8 @@ from vision.frames import Pixels
 from vision.health import light_trouble, patchy_trouble, steadied
 from vision.pixels import reduce
 
-_LEARN_EVERY = 30  # frames
+_LEARN_EVERY, _LEARN_ANYWAY = 30, 600  # frames, if its brightness has drifted and if not
+_DRIFT = 0.015
 _LEAST_BELT = 0.15  # the share of the picture; with less, what was learned is not the belt as it is now
 _SUSPECT = 0.4  # with less, the light may have jumped
 _LEAST_LUMA = 16  # a darker belt says too little about the lamp
@@ -17,7 +18,7 @@ _LEAST_LUMA = 16  # a darker belt says too little about the lamp
 class FlatBelt:
     def __init__(self, calibrated: Background | None) -> None:
         self._reference = self._now = calibrated
-        self._unlearned = 0
+        self._unlearned, self._learned_luma = 0, 0.0
 
     @property
     def light(self) -> float:
@@ -34,13 +35,17 @@ class FlatBelt:
             return trouble
         mask = _stands_out(self._now, small)
         self._unlearned += 1
-        if self._unlearned >= _LEARN_EVERY or _belt_share(mask) < _SUSPECT:
+        share, luma = _belt_in(grey, mask)
+        drifted = abs(luma - self._learned_luma) > _DRIFT * luma
+        if self._unlearned >= (_LEARN_EVERY if drifted else _LEARN_ANYWAY) or share < _SUSPECT:
             self._follow(small, mask)
             mask = _stands_out(self._now, small)
-        if _belt_share(mask) < _LEAST_BELT:
+            share, luma = _belt_in(grey, mask)
+            self._learned_luma = luma
+        if share < _LEAST_BELT:
             return "dark" if grey.mean() < self._now.luma else "saturated"
         # A dark belt dims by too few grey levels to stand out from what it was.
-        if light_trouble(cv2.mean(grey, 1 - mask)[0] / max(self._reference.luma, 1)) == "dark":
+        if light_trouble(luma / max(self._reference.luma, 1)) == "dark":
             return "dark"
         return light_trouble(self.light) or mask
 
@@ -58,5 +63,6 @@ def _stands_out(background: Background, small: Pixels) -> Pixels:
     return (background.contrast(small) > STANDS_OUT).view("u1")
 
 
-def _belt_share(mask: Pixels) -> float:
-    return 1 - cv2.countNonZero(mask) / mask.size
+def _belt_in(grey: Pixels, mask: Pixels) -> tuple[float, float]:
+    """Its share of the picture, and its mean brightness."""
+    return 1 - cv2.countNonZero(mask) / mask.size, cv2.mean(grey, 1 - mask)[0]

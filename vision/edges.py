@@ -29,7 +29,7 @@ def sample(rgb: Pixels, points: Points) -> Pixels:
 
 
 def coarse_edges(contours: Sequence[Contour], fullness: NDArray[np.float32], step: int, count: int) -> Points:
-    """A row of `count` points at full size for each contour, which was found in a picture reduced by `step`."""
+    """A row of `count` points at full size for each contour of a picture reduced by `step`."""
     ragged = (fullness < _SMOOTH).tolist()
     contours = [_bridge_bays(c) if is_ragged else c for c, is_ragged in zip(contours, ragged, strict=True)]
     coarse = (_spaced_evenly(contours, count) + 0.5 + 0.5j) * step - 0.5 - 0.5j

@@ -70,7 +70,7 @@ class Found:
         return replace(self, contours=[self.contours[i] for i in chosen], boxes=self.boxes.take(chosen))
 
     def close_up(self, indices: ArrayLike) -> Self:
-        """Only these items, in a picture of just what is round them: quicker to cut and measure a few from."""
+        """Only these items, in a picture of just what is round them, which is quicker to cut and measure."""
         chosen = self.only(indices)
         if not isinstance(self.picture, Frame):
             return chosen

@@ -53,7 +53,6 @@ class Tracker:
         self.holes: list[Span] = [(-np.inf, start_mm - view_mm + self._margin_mm)]
         """Belt on which an item could have passed without ever being whole in a frame."""
         self.position_mm = start_mm
-        self.furthest_mm = start_mm
         self.gained_mm = 0.0
         """How far the last frame took the belt beyond where it had ever been."""
         self.travel_mm = 0.0
@@ -62,7 +61,7 @@ class Tracker:
         """How much further the encoder moved than the items did, if any were followed."""
         self._view_mm = view_mm
         self._keep_mm = keep_mm
-        self._start_mm = start_mm
+        self._start_mm = self._furthest_mm = start_mm
         self._seen_to_mm = start_mm - self._margin_mm
         self._settled_to_mm = start_mm + self._margin_mm / 2
 
@@ -74,8 +73,8 @@ class Tracker:
     def follow(self, boxes: Table, position_mm: float) -> None:
         """Takes the boxes of the next frame, exposed with the belt at `position_mm`."""
         self.travel_mm, self.position_mm = position_mm - self.position_mm, position_mm
-        self.gained_mm = max(position_mm - self.furthest_mm, 0)
-        self.furthest_mm += self.gained_mm
+        self.gained_mm = max(position_mm - self._furthest_mm, 0)
+        self._furthest_mm += self.gained_mm
         self._note_belt_seen()
         forget_mm = position_mm - self._view_mm - self._keep_mm
         self.tracks = self.tracks.compress(~self.tracks["closed"] | (self.tracks["tail_mm"] > forget_mm))

@@ -57,6 +57,7 @@ class Inspector:
         self._finder = Finder(self._settings, stints[-1].job.file.recipe.item, line.belt.pocket_mm)
         self._albums: dict[int, Album] = {}
         self._put_off: list[Callable[[], None]] = []
+        self._phase = camera / len(line.cameras)  # of the way from one view to the next: cameras take turns
         self._frame_number, self._reported_mm = 0, -np.inf
         self.assign(stints)
 
@@ -78,8 +79,8 @@ class Inspector:
     def inspect(self, frame: Frame, position_mm: float, effort: Effort = Effort.ALL_VIEWS) -> Findings:
         """Call `catch_up` once the findings are on their way, or the next frame will wait for it."""
         self.catch_up()
-        item = self._stint_at(position_mm).job.file.recipe.item
-        self._finder.item = item
+        recipe = self._stint_at(position_mm).job.file.recipe
+        item = self._finder.item = recipe.item
         found = self._finder.find(frame)
         if found.trouble:
             return replace(self.lose_sight(), found=found, trouble=Trouble("picture", found.trouble))
@@ -107,13 +108,18 @@ class Inspector:
         # Room behind an item is known only once that much belt has come into view.
         clear = position_mm - tracks["tail_mm"] >= self._reach_mm
         done = leaving & clear
+        viewing = self._is_time_to_view(tracker, recipe.views, step_mm)
         for number, album in list(self._albums.items()):
             mine = (tracks["stint"] == number) & ~tracks["closed"]
             if not mine.any() and number < self._stints[0].number:
                 del self._albums[number]
                 continue
-            due = mine & self._is_due(tracker, album, step_mm, effort)
-            done |= mine & clear & (tracks["views"] + due >= album.recipe.views)
+            wanted = album.recipe.views
+            due = mine & (tracks["box"] >= 0)
+            due &= tracks["views"] < (wanted if effort == Effort.ALL_VIEWS else int(effort))
+            if not viewing:  # views bunch up only on an item that is about to leave
+                due &= tracker.is_leaving((wanted - tracks["views"]) * step_mm)
+            done |= mine & clear & (tracks["views"] + due >= wanted)
             if (last := due & done).any():
                 album.add_views(found, tracks.compress(last), frame.number)
             if (early := due & ~done).any():
@@ -164,20 +170,15 @@ class Inspector:
         within_mm = lane_mm - self._settings.across_mm
         return np.asarray((within_mm > 0) & (within_mm < self._settings.view_width_mm))
 
-    def _is_due(self, tracker: Tracker, album: Album, step_mm: float, effort: Effort) -> NDArray[np.bool_]:
-        """Views are evenly spaced over one turn of an item, and bunch up only if it is about to leave.
+    def _is_time_to_view(self, tracker: Tracker, views: int, step_mm: float) -> bool:
+        """Views are evenly spaced over one turn of an item, or else over the picture.
 
-        All items have theirs in the same frames, which is far cheaper than a few in each. Cameras take turns.
+        All items have theirs in the same frames, which is far cheaper than a few in each.
         """
-        tracks, wanted = tracker.tracks, album.recipe.views
-        allowed = wanted if effort == Effort.ALL_VIEWS else int(effort)
-        due = (tracks["box"] >= 0) & (tracks["views"] < allowed)
         whole_for_mm = self._settings.view_length_mm - tracker.item.max_length_mm - step_mm
-        spacing_mm = max(min(self._line.belt.roll_mm or np.inf, whole_for_mm) / wanted, 1)
-        turn_mm = tracker.furthest_mm + spacing_mm * self._camera / len(self._line.cameras)
-        if wanted > 1 and turn_mm // spacing_mm <= (turn_mm - tracker.gained_mm) // spacing_mm:
-            due &= tracker.is_leaving((wanted - tracks["views"]) * step_mm)
-        return np.asarray(due)
+        spread_mm = max(min(self._line.belt.roll_mm or np.inf, whole_for_mm), 1)
+        passed, self._phase = divmod(self._phase + views * tracker.gained_mm / spread_mm, 1)
+        return passed > 0 or views == 1
 
     def _describe(self, tracks: Table, tracker: Tracker, frame_number: int) -> Table:
         items = np.zeros(len(tracks), SIGHTING)

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
+from time import sleep
 
 import cv2
 
@@ -26,6 +27,7 @@ _ONE_VIEW_LAG_NS, _NO_VIEWS_LAG_NS, _DROP_LAG_NS = 70 * _MS, 120 * _MS, 170 * _M
 """How old a frame may be before its items get fewer views, then none, and before it is dropped."""
 _STANDING_PERIOD_NS = 200 * _MS  # between looks at a belt that stands
 _REPORT_NS = 100 * _MS  # between reports that have no news
+_HANDOVER_S, _SPARE_LAG_NS = 0.003, 10 * _MS
 _SAMPLE_WAIT_S = 0.1
 _BLIND_FRAMES = 3  # lost in a row, after which the items in view are decided on what there is
 
@@ -141,6 +143,8 @@ class _Inspection:
                 report = replace(report, travel_mm=tracker.travel_mm, slip_mm=tracker.slip_mm)
         if report.sighted or report.spans or report.trouble or now_ns() - self._sent_ns > _REPORT_NS:
             self._send(report)
+        if report.sighted and lag_ns < _SPARE_LAG_NS:
+            sleep(_HANDOVER_S)  # or the link may be woken on this core, and wait its turn
         inspector.catch_up()
 
     def _report_silence(self) -> None:

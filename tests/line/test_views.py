@@ -20,7 +20,7 @@ def scenario(tmp_path_factory):
     return build_scenario(Options(), tmp_path_factory.mktemp("line"))
 
 
-def watch(scenario, positions_mm):
+def watch(scenario, positions_mm, start_mm=0):
     """The items that were reported, the belt's position at each one's views, and the belt inspected."""
     line = scenario.line
     stint = Stint(0, -np.inf, check_job(scenario.recipe, line, simulated=True), None)
@@ -30,7 +30,7 @@ def watch(scenario, positions_mm):
     items, viewed_mm, spans = [], defaultdict(list), []
     for number, position_mm in enumerate(positions_mm):
         pixels = renderer.render(np.arange(8), position_mm - PLACES_MM, across_mm, 0, position_mm)
-        findings = inspector.inspect(Frame(pixels, "BayerRG8", number, 0, 0), position_mm)
+        findings = inspector.inspect(Frame(pixels, "BayerRG8", number, 0, 0), start_mm + position_mm)
         items += [item for sighted in findings.sighted for item in sighted.items]
         spans += findings.spans
         for track in inspector.tracker.tracks:
@@ -48,6 +48,12 @@ def test_each_item_has_all_its_views_spread_over_the_picture(scenario, step_mm):
     assert np.diff(viewed_mm).min() >= min(37, step_mm * 5)
     assert np.ptp(viewed_mm, axis=1).min() >= 180
     assert spans[-1][1] > 900 - 360 / 2, "the empty belt behind them is reported too"
+
+
+def test_views_keep_their_spacing_late_in_a_shift_on_a_belt_whose_speed_wavers(scenario):
+    steps_mm = np.random.default_rng(0).normal(15, 0.3, 60)
+    _, viewed_mm, _ = watch(scenario, steps_mm.cumsum(), start_mm=2e7)
+    assert np.diff(viewed_mm) == pytest.approx(77, abs=16)
 
 
 def test_a_belt_that_rocks_where_it_stands_gives_no_second_view_of_the_same_side(scenario):
