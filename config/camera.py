@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from config.files import AnyCase, BadKey, FilePath, Name, NotNegative, Positive, Section
+from config.files import AnyCase, BadKey, FilePath, Name, NotNegative, OneOrMore, Positive, Section
 
 PixelFormat = Literal["Mono8", "RGB8", "BGR8", "BayerRG8", "BayerGR8", "BayerGB8", "BayerBG8"]
 _FORMATS = {name.lower(): name for name in get_args(PixelFormat)}
@@ -23,10 +23,6 @@ def _spelt_as_genicam(name: Any) -> Any:
     return _FORMATS.get(str(name).lower(), name)
 
 
-def _listed(features: Any) -> Any:
-    return [features] if isinstance(features, dict) else features
-
-
 class CameraSettings(Section):
     name: Name = "camera"
     serial: str | None = None
@@ -42,7 +38,7 @@ class CameraSettings(Section):
     exposure_us: Positive | None = None
     gain_db: float | None = None
     trigger: Annotated[Literal["free", "plc"], AnyCase] = "free"
-    features: Annotated[list[dict[str, bool | int | float | str]], BeforeValidator(_listed)] = []
+    features: Annotated[list[dict[str, bool | int | float | str]], OneOrMore] = []
     """Any other GenICam features, set in order. A list of tables lets a selector be set more than once."""
     latency_ms: NotNegative = 13
     """From the middle of an exposure to the frame's arrival at the PC."""

@@ -77,9 +77,14 @@ def _lower(word: Any) -> Any:
     return word.strip().lower() if isinstance(word, str) else word
 
 
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str | dict) else value
+
+
 FilePath = Annotated[Path, AfterValidator(_beside_file)]
 """A path with either slash. A relative one starts at the folder of the file that names it."""
 AnyCase = BeforeValidator(_lower)
+OneOrMore = BeforeValidator(_listed)
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=80)]
 Positive = Annotated[float, Field(gt=0)]
 NotNegative = Annotated[float, Field(ge=0)]

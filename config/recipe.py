@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from hashlib import sha256
 from math import inf
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from config.files import BadKey, FilePath, Name, Positive, Section, parse, read_text
+from config.files import BadKey, FilePath, Name, OneOrMore, Positive, Section, parse, read_text
 
 MAX_RULES = 200
 BUNDLED = "bundled:"
@@ -17,12 +17,7 @@ BUNDLED = "bundled:"
 Attributes = Mapping[str, Sequence[str]]
 """A model's attributes, each with its classes. Scores are in this order, side by side."""
 
-
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
-
-
-Names = Annotated[list[Name], BeforeValidator(_listed)]
+Names = Annotated[list[Name], OneOrMore]
 
 
 class Range(Section):

@@ -2,13 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import linear_regression
 
-from config.editing import with_values
 from config.errors import InputError
-from config.files import parse, read_text, write_whole
-from config.line import Line
 from config.outlets import Outlet
 
 _LEAST_SPEED_RATIO = 1.5  # closer speeds cannot tell distance from delay
@@ -47,10 +43,3 @@ def solve(name: str, outlet: Outlet, trims: Sequence[Trim]) -> Corrections:
             f"These trims would make the delay {delay_ms:.1f} ms. Measure the encoder, and trim again."
         )
     return corrections | {("outlets", name, kind, key): round(delay_ms, 1)}
-
-
-def correct(line_file: Path, corrections: Corrections) -> None:
-    """Keeps the file's comments and layout, and leaves it alone if the result would not be a valid line."""
-    text = with_values(read_text(line_file), corrections)
-    parse(Line, text, line_file)
-    write_whole(line_file, text.encode())

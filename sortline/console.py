@@ -8,10 +8,12 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import mean
 
+from config.editing import edited_line
 from config.errors import InputError, suggest
+from config.files import write_whole
 from controller import orders
 from controller.channel import Unreachable, ask
-from controller.commissioning import Corrections, Trim, correct, solve
+from controller.commissioning import Corrections, Trim, solve
 from sortline.real import running
 
 _READY_S = 15
@@ -125,7 +127,7 @@ class Console(cmd.Cmd):
             time.sleep(0.1)
 
     def _save(self, corrections: Corrections) -> None:
-        correct(self._line_file, corrections)
+        write_whole(self._line_file, edited_line(self._line_file, corrections))
         for keys, value in corrections.items():
             print(f"Saved {'.'.join(map(str, keys))} = {value:g}")
         print("Stopping the line, to start again from the corrected file.", flush=True)

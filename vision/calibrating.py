@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 
 from config.camera import CameraSettings
-from config.editing import with_values
+from config.editing import edited_line
 from config.errors import InputError
-from config.files import parse, read_text, write_whole
-from config.line import Line, load_line
+from config.files import write_whole
+from config.line import load_line
 from vision.background import STANDS_OUT, Background, learn_background
 from vision.calibration import Calibration, load_calibration, save_calibration
 from vision.cameras.sources import open_camera
@@ -80,10 +80,11 @@ def calibrate_camera(
         learned["white_balance"] = _balance(white)
 
     calibration = before.changed(**learned)
-    text = _with_keys(line_path, line.cameras.index(camera), keys)
+    index = line.cameras.index(camera)
+    edited = edited_line(line_path, {("cameras", index, key): value for key, value in keys.items()})
     path.parent.mkdir(parents=True, exist_ok=True)
     save_calibration(calibration, path)
-    write_whole(line_path, text.encode())
+    write_whole(line_path, edited)
     return keys | {"calibration": str(path)} | calibration.model_dump(exclude={"version", "belt"})
 
 
@@ -103,16 +104,3 @@ def _learn_belt(name: str, rgb: Pixels) -> Background:
             "and set the camera's region to leave out the machine's frame."
         )
     return belt
-
-
-def _with_keys(line_path: Path, index: int, keys: dict[str, Any]) -> str:
-    """The line file's text with its comments kept. It is checked, so that a line that ran still starts."""
-    text = with_values(read_text(line_path), {("cameras", index, key): value for key, value in keys.items()})
-    try:
-        parse(Line, text, line_path)
-    except InputError as error:
-        found = ", ".join(f"{key} = {value}" for key, value in keys.items())
-        raise InputError(
-            f"Nothing was written. With {found}, the line would not be valid:\n{error}"
-        ) from None
-    return text

@@ -1,5 +1,6 @@
 """The command line, and what the manual says to type at it."""
 
+import os
 import re
 import shlex
 import subprocess
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 import typer.main
 
-from sortline.main import app
+from sortline.main import app, main
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -65,11 +66,12 @@ def test_help_loads_none_of_the_heavy_libraries():
     assert not {"numpy", "cv2", "pydantic", "sqlalchemy", "torch"} & set(loaded.split())
 
 
-def test_the_page_on_your_own_crop_leads_from_nothing_to_a_scored_model(tmp_path):
+def test_the_page_on_your_own_crop_leads_from_nothing_to_a_model_that_sorts(tmp_path):
     for words in commands_in(ROOT / "docs/your-own-crop.md"):
-        done = sortline(words, tmp_path)
+        done = sortline(words + ["--epochs", "4"] * (words[0] == "train"), tmp_path)
         assert done.returncode == 0, done.stderr
     assert (tmp_path / "report/report.html").is_file()
+    assert re.search(r"^logged +[1-9]", done.stdout, re.MULTILINE)
 
 
 @pytest.mark.parametrize(
@@ -80,10 +82,24 @@ def test_the_page_on_your_own_crop_leads_from_nothing_to_a_scored_model(tmp_path
         (["simulate", "--rate", "5000"], "items/s fit on this belt"),
         (["simulate", "--crop", "peanut", "--cameras", "2"], "a line with lanes"),
         (["run", "missing.toml"], "missing.toml cannot be read"),
+        (["init", "notes.txt/line"], "cannot be used"),
+        (["inspect", "notes.txt", "--mm-per-px", "0"], "--mm-per-px is 0"),
+        (["calibrate", "--print-target", "missing/target.pdf"], "target.pdf cannot be used"),
     ],
 )
-def test_a_users_mistake_gets_a_message_and_no_traceback(tmp_path, words, message):
-    done = sortline(words, tmp_path)
-    assert (done.returncode, done.stdout) == (2, "")
-    assert message in done.stderr
-    assert "Traceback" not in done.stderr
+def test_a_users_mistake_gets_a_message_and_no_traceback(tmp_path, monkeypatch, capsys, words, message):
+    (tmp_path / "notes.txt").touch()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["sortline", *words])
+    with pytest.raises(SystemExit) as ended:
+        main()
+    printed = capsys.readouterr()
+    assert (ended.value.code, printed.out) == (2, "")
+    assert message in printed.err
+
+
+def test_names_survive_output_that_is_redirected_under_a_windows_code_page(tmp_path):
+    done = sortline(
+        ["init", "番茄"], tmp_path, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, encoding="utf-8"
+    )
+    assert "in 番茄." in done.stdout
