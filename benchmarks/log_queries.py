@@ -8,6 +8,9 @@ for pictures.
 
 import argparse
 import os
+import subprocess
+import sys
+import tempfile
 import tracemalloc
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,11 +18,13 @@ from functools import partial
 from itertools import combinations, islice
 from pathlib import Path
 from statistics import median
+from uuid import uuid4
 
 import numpy as np
 
 from config.clock import now_ns
 from config.recipe import parse_recipe
+from config.service import ServiceSettings
 from controller.log.changes import submit
 from controller.log.database import Log, open_log
 from controller.log.export import csv_chunks
@@ -33,7 +38,9 @@ from controller.log.sqlite import FILE_NAME
 from controller.log.totals import totals, trend
 from controller.log.whatif import what_if
 from controller.records import Doubt, Lot, Outcome, StateChanged
+from controller.service.people import add_token
 from tests.log.rig import GRADING, RECIPE, START_MS, MadeUpLink, sql, store
+from tests.service.rig import client, free_port, is_listening, until
 
 DAY_MS = 86_400_000
 LOT_ITEMS, BATCH_ITEMS = 1_000_000, 12_500
@@ -156,6 +163,26 @@ def long_reads(log: Log) -> None:
         tracemalloc.stop()
 
 
+def exports(log: Log, folder: Path) -> None:
+    """A lot of 1 million as users get it. The command's time includes its start."""
+    sortline = [sys.executable, "-m", "sortline"]
+    with tempfile.TemporaryDirectory() as scratch:
+        command = [*sortline, "export", folder, "--lot", "lot-0", "--out", Path(scratch) / "lot.csv"]
+        taken_ms = timed_ms(partial(subprocess.run, command, check=True, capture_output=True), 1)
+    print(f"{'CSV export by the command':40}{LOT_ITEMS / taken_ms * 1000:8,.0f} rows/s")
+    settings, token = ServiceSettings(port=free_port()), add_token(log, uuid4().hex, "viewer", None)
+    command = [*sortline, "serve", folder, "--port", str(settings.port)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server, client(settings, token) as http:
+        try:
+            until(lambda: is_listening(settings) and http.get("/healthz"))
+            started_ns = now_ns()
+            with http.stream("GET", "/api/items.csv?lot=lot-0") as response:
+                rows = sum(chunk.count(b"\n") for chunk in response.iter_raw()) - 1
+            print(f"{'CSV export by the API':40}{rows / (now_ns() - started_ns) * 1e9:8,.0f} rows/s")
+        finally:
+            server.terminate()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -173,6 +200,7 @@ def main() -> None:
         dashboards(log, last_ms + MINUTE_MS)
         searches(log)
         long_reads(log)
+        exports(log, arguments.folder)
         cold_searches(log, arguments.folder / FILE_NAME)
 
 
