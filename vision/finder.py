@@ -20,7 +20,7 @@ from vision.ruler import Ruler
 from vision.shapes import without_specks
 from vision.touching import separate
 
-_STEPS_ACROSS_ITEM = 7  # the narrowest item keeps this many pixels in the reduced picture
+_STEPS_ACROSS_ITEM = 6.5  # the narrowest item keeps this many pixels in the reduced picture
 _REDUCED_SIDE_PX = 360
 _NEW_LIGHT_FRAMES = 15
 _LONG_ITEM_MM = 120

@@ -1,11 +1,8 @@
 """Turns a frame of any pixel format into RGB, at full size or reduced."""
 
-from dataclasses import replace
-from itertools import product
 from typing import cast
 
 import cv2
-import numpy as np
 
 from vision.frames import Frame, Pixels
 
@@ -20,6 +17,7 @@ _TO_RGB = {
 }
 SITES = {"BayerRG8": "RGGB", "BayerGR8": "GRBG", "BayerGB8": "GBRG", "BayerBG8": "BGGR"}
 """The colours of a mosaic's cell, row by row."""
+_LEAST_STEP = 4  # a whole cell is averaged each way, or fringes of false colour would narrow a pod's waist
 
 
 def to_rgb(frame: Frame) -> Pixels:
@@ -29,23 +27,16 @@ def to_rgb(frame: Frame) -> Pixels:
 
 
 def glance(frame: Frame, step: int) -> Pixels:
-    """The frame in RGB, reduced by `step`. Of a mosaic it reads only the cell in the middle of each block."""
-    if not frame.pixel_format.startswith("Bayer"):
-        return to_rgb(replace(frame, pixels=reduce(frame.pixels, step)))
-    if step == 1:
-        return to_rgb(frame)
-    sites = SITES[frame.pixel_format]
-    small = np.empty((frame.pixels.shape[0] // step, frame.pixels.shape[1] // step, 3), np.uint8)
-    period = 1 + step % 2  # blocks, until the mosaic repeats
-    for row, column, channel in product(range(period), range(period), range(3)):
-        top, left = row * step + (step - 1) // 2, column * step + (step - 1) // 2
-        down, right = divmod(sites.index("RGB"[channel]), 2)
-        part = small[row::period, column::period, channel]
-        plane = frame.pixels[
-            top + (top + down) % 2 :: period * step, left + (left + right) % 2 :: period * step
-        ]
-        part[:] = plane[: part.shape[0], : part.shape[1]]
-    return small
+    """The frame in RGB, reduced by `step`. A mosaic's colours are reduced apart, and never demosaiced."""
+    sites = SITES.get(frame.pixel_format)
+    rows, columns = (side // step for side in frame.pixels.shape[:2])
+    if not sites or step < _LEAST_STEP:
+        return reduce(to_rgb(frame), step)
+    cells = frame.pixels[: rows * step // 2 * 2, : columns * step // 2 * 2]
+    planes = [plane for row in (0, 1) for plane in cv2.split(cells[row::2].reshape(len(cells) // 2, -1, 2))]
+    return cast(
+        Pixels, cv2.merge([cv2.resize(planes[sites.index(colour)], (columns, rows)) for colour in "RGB"])
+    )
 
 
 def reduce(rgb: Pixels, step: int, *, averaged: bool = False) -> Pixels:

@@ -91,7 +91,7 @@ def outward(outlines: Points) -> Points:
     """A unit step out of each row's outline, at each of its points."""
     before, after = neighbours(outlines)
     tangent = after - before
-    return cast(Points, 1j * tangent / np.maximum(abs(tangent), 1e-9))
+    return 1j * tangent / np.maximum(abs(tangent), 1e-9)
 
 
 def neighbours(outlines: Points) -> tuple[Points, Points]:

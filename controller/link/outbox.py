@@ -23,7 +23,7 @@ class Outbox:
         self._events: list[Event] = []
         self._batches: deque[Batch] = deque()
         self._sent = 0
-        self._sealed_ns = self._heard_ns = self._resend_ns = 0
+        self.sealed_ns = self._heard_ns = self._resend_ns = 0
 
     @property
     def is_empty(self) -> bool:
@@ -64,9 +64,9 @@ class Outbox:
     def flush(self, send: Callable[[Batch], bool], now_ns: int) -> None:
         if not self._batches:
             self._heard_ns = now_ns
-        if self._events or (not self._batches and now_ns - self._sealed_ns > _HEARTBEAT_NS):
+        if self._events or (not self._batches and now_ns - self.sealed_ns > _HEARTBEAT_NS):
             self._seal()
-            self._sealed_ns = now_ns
+            self.sealed_ns = now_ns
         if self._sent == 0:
             self._resend_ns = now_ns + _RESEND_NS
         elif now_ns > max(self._resend_ns, self._heard_ns + _RESEND_NS):

@@ -113,5 +113,8 @@ async def _keep_time(link: Link, writer: Dialler, stop: threading.Event) -> None
         if writer.peer is not peer:
             peer = writer.peer
             link.outbox.rewind()
-        link.outbox.flush(writer.send, now_ns())
+        if (
+            now_ns() - link.outbox.sealed_ns > _TICK_S * 1e9
+        ):  # else the next report's rows take the rest along
+            link.outbox.flush(writer.send, now_ns())
         await asyncio.sleep(_TICK_S)

@@ -1,3 +1,4 @@
+from itertools import product
 from typing import get_args
 
 import cv2
@@ -117,6 +118,15 @@ def test_a_pod_is_not_split_at_its_waist_and_its_kernels_are_counted():
         assert len(found) == len(places)
         assert not errors(bench, found, places, "lobes", first).any()
     assert {specimen.measures["lobes"] for specimen in bench.specimens[:64]} >= {1, 2}
+
+
+@pytest.mark.parametrize("mm_per_px", [0.25, 0.3, 0.4])
+def test_no_pod_of_the_pool_is_split_wherever_it_lies_on_the_mosaic(mm_per_px):
+    bench = Bench("peanut", "blue", CAMERA.changed(width_px=1440, height_px=1080, mm_per_px=mm_per_px))
+    bench.finder.item = ItemSize(min_width_mm=8, max_length_mm=50)
+    places = grid(range(30, 280, 60), range(30, 250, 52))
+    for first, shift in product(range(0, 250, 25), 2 * mm_per_px * grid(range(3), range(3))):
+        assert len(bench.find(places + shift, first)) == len(places)
 
 
 def test_an_ear_is_measured_whole_with_its_bare_tip():
