@@ -17,10 +17,12 @@ from config.recipe import Recipe, load_recipe
 from controller.budget import fullest_rate, margin_ms
 from controller.channel import Unreachable
 from controller.jobs import check_job
+from controller.link.faults import FAULTS, alarm_code
 from controller.log.database import Log, place_of
 from controller.log.disk import days_left
 from models.classifier import load_classifier
 from plc.probe import probe
+from plc.registers import Fault
 from plc.setup import setup_for
 from vision.cameras import Acquisition, open_camera
 from vision.cameras.producers import survey
@@ -118,6 +120,9 @@ class Checkup:
         plc = asyncio.run(probe(settings))
         in_use = " A PC is running it now." if plc.in_use else ""
         say(True, f"It has register map {plc.version}, and would drive {outputs} ejectors.{in_use}")
+        for fault in plc.faults & ~Fault.PC_QUIET:  # which any PC leaves behind when it shuts down
+            alarm = FAULTS[alarm_code(fault)]
+            say(False, f"It holds a fault: {alarm.title}. {alarm.action}")
         agrees = abs(plc.scan_ms - settings.scan_ms) < 0.2 * settings.scan_ms
         say(agrees, f"It scans every {plc.scan_ms:.1f} ms, and plc.scan_ms is {settings.scan_ms:g}.")
         shaped = any(outlet.nozzles or outlet.paddles for outlet in self._line.outlets.values())

@@ -7,10 +7,10 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from config.arrays import Table
 from config.outlets import OutletKind
 from config.recipe import MEASURES
 
-Table = NDArray[np.void]
 """A structured array: one record an item."""
 
 State = Literal["Stopped", "Idle", "Execute", "Held", "Suspended", "Aborted"]

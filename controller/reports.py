@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from config.arrays import Span, Table
 from config.line import Line
 from controller.jobs import Job
-from controller.records import ITEM, Table
+from controller.records import ITEM
 from plc.messages import Status
-
-Span = tuple[float, float]
 
 SIGHTING = np.dtype(
     [

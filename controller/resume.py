@@ -21,16 +21,17 @@ class InForce:
     lot: Lot | None
 
 
-def keep(plan: Plan, in_force: InForce) -> None:
-    write_whole(plan.sockets / "in-force", pickle.dumps(in_force))
+def keep(plan: Plan, in_force: InForce, waiting: InForce | None = None) -> None:
+    """`waiting` takes over once the belt has run empty."""
+    write_whole(plan.sockets / "in-force", pickle.dumps((in_force, waiting)))
     if not plan.simulated:
         choice = {"line_names": plan.line.recipe.name, "chosen": in_force.job.file.path.name}
         write_whole(plan.line.database.folder / _CHOICE, json.dumps(choice).encode())
 
 
-def recall(plan: Plan) -> InForce:
-    in_force: InForce = pickle.loads((plan.sockets / "in-force").read_bytes())  # our own, in a private folder
-    return in_force
+def recall(plan: Plan) -> tuple[InForce, InForce | None]:
+    in_force, waiting = pickle.loads((plan.sockets / "in-force").read_bytes())  # our own, in a private folder
+    return in_force, waiting
 
 
 def starting_recipe(line: Line) -> Path:

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from config.arrays import Table
 from config.outlets import OutletKind
 from config.recipe import Attributes, Range, Recipe, Rule
-from controller.records import Doubt, Table
+from controller.records import Doubt
 
 
 @dataclass(frozen=True)

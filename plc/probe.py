@@ -8,7 +8,7 @@ from config.errors import InputError
 from config.plc import PlcSettings
 from plc.blocks import Head, WrongProgram, entries_per_block, unpack_status
 from plc.modbus import LinkError, connect, garbled, not_running
-from plc.registers import TAKEOVER_MS, Fault, Flag, ahead
+from plc.registers import TAKEOVER_MS, Fault, ahead
 
 _FEWEST_READS = 10
 
@@ -24,7 +24,6 @@ class Probe:
     """The most that the link can carry. A command for nozzles or a paddle counts as two items."""
     in_use: bool
     """A PC is running the line."""
-    flags: Flag
     faults: Fault
 
 
@@ -64,6 +63,5 @@ async def probe(settings: PlcSettings, seconds: float = 0.5) -> Probe:
         round_trip_ms=round_trip_ms,
         items_per_s=(entries_per_block(settings.block_registers) - 1) * blocks_per_s,
         in_use=last["quiet_ms"] < TAKEOVER_MS,
-        flags=Flag(last["flags"]),
         faults=Fault(last["faults"]),
     )

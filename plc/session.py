@@ -15,8 +15,8 @@ from dataclasses import dataclass, replace
 from random import Random, SystemRandom
 
 import numpy as np
-from numpy.typing import NDArray
 
+from config.arrays import Table
 from plc.belt import Belt
 from plc.blocks import Entry, Head, entries_per_block, pack_command, unpack_status
 from plc.messages import Button, Controls, Numbers, Report, Standing, Status
@@ -88,7 +88,7 @@ class Session:
         """Whether the PLC's program is running and can be heard, judged by its own clock."""
         return self.status is not None and now_ns - self._heard_ns < ALIVE_NS
 
-    def submit(self, commands: NDArray[np.void]) -> Numbers:
+    def submit(self, commands: Table) -> Numbers:
         """Queues an array of `COMMAND`, and returns the numbers of the items that it refuses.
 
         It refuses all unless ACTIVE, and any that is 8,192 commands after one still unfinished. A refused

@@ -4,9 +4,7 @@ from collections import deque
 from collections.abc import Sequence
 from itertools import islice
 
-import numpy as np
-from numpy.typing import NDArray
-
+from config.arrays import Table
 from plc.blocks import Entry
 from plc.messages import DIVERT, PASS
 from plc.registers import ARGUMENTS, TAGS, Kind, ahead
@@ -43,7 +41,7 @@ class Stream:
         self._span_end = None
         self._add(Entry(Kind.BEGIN, value=voids))
 
-    def submit(self, commands: NDArray[np.void]) -> list[int]:
+    def submit(self, commands: Table) -> list[int]:
         refused = []
         for number, bank, first, count, position, length in commands.tolist():
             tag = self._commands % TAGS

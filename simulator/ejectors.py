@@ -10,14 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from config.arrays import Floats, Table
 from config.line import Line
 from config.outlets import Outlet
 from simulator.feeder import Item
 from simulator.history import History, Motion
 from simulator.produce import Produce
-
-Table = NDArray[np.void]
-Floats = NDArray[np.float64]
 
 ON_BELT = -1
 _MS = 1e6

@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-Table = NDArray[np.void]
-Floats = NDArray[np.float64]
+from config.arrays import Floats, Table
 
 NONE = -1
 _WINDOW = np.arange(-64, 64)  # neighbours in belt order

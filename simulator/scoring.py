@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from config.arrays import Table
 from config.recipe import Recipe
 from simulator.ejectors import land
 from simulator.history import Motion
@@ -16,8 +17,6 @@ from simulator.pairing import NONE, beside, item_of_each_row, spread_doubles
 from simulator.plant import Plant
 from simulator.timing import time_commands
 from simulator.truth import rightful_outlets
-
-Table = NDArray[np.void]
 
 NEVER = (
     "duplicated",

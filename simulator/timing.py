@@ -3,15 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from config.arrays import Floats, Table
 from config.outlets import Outlet
 from simulator.ejectors import banks
 from simulator.history import Motion
 from simulator.pairing import nearest
 from simulator.plant import Plant
 from vision.cameras.stamping import ID_PERIOD
-
-Table = NDArray[np.void]
-Floats = NDArray[np.float64]
 
 _SAME_PLACE_MM = 4.0
 

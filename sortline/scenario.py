@@ -18,6 +18,7 @@ from controller.reach import longest_reach_mm
 from models.classifier import load_classifier
 from simulator.feeder import Load
 from simulator.produce import CROPS, Produce, drawn, from_photos, with_strays
+from sortline.progress import progress_bar
 
 _WASTE_CLASSES = ("reject", "waste")
 _SMALLEST_PITCH_MM = 35.0
@@ -73,7 +74,11 @@ def build_scenario(options: Options, scratch: Path) -> Scenario:
     if options.line is None:
         recipe.path.write_text(recipe.text, encoding="utf-8")
 
-    produce = from_photos(options.photos, options.seed) if options.photos else drawn(crop, options.seed)
+    if options.photos:
+        with progress_bar("Cutting out the photos") as show:
+            produce = from_photos(options.photos, options.seed, show)
+    else:
+        produce = drawn(crop, options.seed)
     if options.strays:
         produce = with_strays(produce, options.seed, foreign=options.strays / 2, debris=options.strays / 2)
     line = _side_by_side(line, options.cameras).changed(

@@ -9,9 +9,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from config.arrays import Floats32
 from vision.frames import Pixels
-
-Floats = NDArray[np.float32]
 
 STANDS_OUT = 22
 """The least contrast, in grey levels, that is taken for an item."""
@@ -68,20 +67,20 @@ def learn_background(rgb: Pixels, likely: NDArray[np.bool_] | None = None) -> Ba
     return Background(*colour, min(darkest, _SHADOW * colour[0]), brightest, noise)
 
 
-def _planes(colours: NDArray[np.generic]) -> Floats:
+def _planes(colours: NDArray[np.generic]) -> Floats32:
     planes = colours.reshape(-1, 3).T.astype(np.float32, order="C")
     planes[1:] -= 128
     return planes
 
 
 @cache
-def _every_colour() -> Floats:
+def _every_colour() -> Floats32:
     packed = np.arange(65536, dtype=np.uint16).view(np.uint8).reshape(256, 256, 2)
     middle_of_step = cv2.cvtColor(packed, cv2.COLOR_BGR5652RGB) + np.array([4, 2, 4], np.uint8)
     return _planes(cv2.cvtColor(middle_of_step, cv2.COLOR_RGB2YCrCb))
 
 
-def _commonest(planes: Floats) -> tuple[float, float, float]:
+def _commonest(planes: Floats32) -> tuple[float, float, float]:
     """Chroma votes first, because uneven light spreads a background's luma but not its chroma."""
     cells = ((planes[1:] + 128) // 4).astype(np.intp)
     votes = np.bincount(cells[0] * 64 + cells[1], minlength=4096).reshape(64, 64).astype(np.float32)
@@ -92,17 +91,19 @@ def _commonest(planes: Floats) -> tuple[float, float, float]:
     return float(luma), float(red), float(blue)
 
 
-def _off_chroma(luma: Floats, red: Floats, blue: Floats, colour: tuple[float, float, float]) -> Floats:
+def _off_chroma(
+    luma: Floats32, red: Floats32, blue: Floats32, colour: tuple[float, float, float]
+) -> Floats32:
     """More or less light scales a surface's chroma with its luma, and gloss bleaches it towards white."""
     own_luma, own_red, own_blue = colour
     light = np.minimum(luma / max(own_luma, 1), 1.5)
     scale = (red * own_red + blue * own_blue) / max(own_red**2 + own_blue**2, 1e-3)
     bleached = (255 - luma) / max(255 - own_luma, 1)
     scale = np.minimum(np.maximum(scale, np.minimum(light, bleached)), np.maximum(light, 1))
-    return cast(Floats, np.sqrt((red - scale * own_red) ** 2 + (blue - scale * own_blue) ** 2))
+    return cast(Floats32, np.sqrt((red - scale * own_red) ** 2 + (blue - scale * own_blue) ** 2))
 
 
-def _unbroken_run(luma: Floats, start: float) -> tuple[float, float]:
+def _unbroken_run(luma: Floats32, start: float) -> tuple[float, float]:
     """The shades that lead to `start` with no gap. A grey item lies beyond a gap, and shading does not."""
     counts = np.bincount((luma // _BIN).astype(np.intp), minlength=256 // _BIN)
     gaps = np.flatnonzero(np.r_[True, counts < 0.004 * len(luma), True]) - 1

@@ -8,6 +8,7 @@ from typing import Any, cast
 import cv2
 import numpy as np
 
+from config.arrays import Floats
 from config.camera import CameraSettings
 from config.editing import edited_line
 from config.errors import InputError
@@ -19,7 +20,7 @@ from vision.cameras.sources import open_camera
 from vision.frames import CameraError, Pixels
 from vision.health import exposure_trouble
 from vision.pixels import reduce, to_rgb
-from vision.shapes import Numbers, without_specks
+from vision.shapes import without_specks
 from vision.target import sight_target, solve_ruler
 
 Picture = tuple[str, Pixels]
@@ -88,7 +89,7 @@ def calibrate_camera(
     return keys | {"calibration": str(path)} | calibration.model_dump(exclude={"version", "belt"})
 
 
-def _balance(white: Numbers) -> tuple[float, ...]:
+def _balance(white: Floats) -> tuple[float, ...]:
     return tuple((white.mean() / np.maximum(white, 1)).clip(0.2, 5).round(3).tolist())
 
 

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from config.arrays import Table
 from vision.edges import EDGE_POINTS, coarse_edges, reach_px, trace_edges
 from vision.frames import Frame, Pixels
 from vision.pixels import to_rgb
@@ -48,7 +49,7 @@ class Found:
     step: int
     """The contours were found in the picture reduced by this much."""
     contours: Sequence[Contour]
-    boxes: NDArray[np.void]
+    boxes: Table
     """A BOX for each contour."""
     ruler: Ruler
     height_ratio: float = 0

@@ -6,11 +6,12 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from config.arrays import Floats, Table
 from config.recipe import MEASURES
 from vision.edges import sample
 from vision.found import Found
 from vision.frames import Pixels
-from vision.shapes import Numbers, Points, as_xy, describe_rows, neighbours
+from vision.shapes import Points, as_xy, describe_rows, neighbours
 
 MEASURED = np.dtype([(name, "f4") for name in MEASURES])
 
@@ -26,7 +27,7 @@ _LEAST_WAIST = 0.05  # of the lobes on either side
 _PALE = 0.7  # of the body's chroma
 
 
-def measure(found: Found, indices: ArrayLike) -> NDArray[np.void]:
+def measure(found: Found, indices: ArrayLike) -> Table:
     """A MEASURED record for each item. Length and width are the most and least that calipers would read."""
     edges = found.edges(indices)
     measured = np.zeros(len(edges), MEASURED)
@@ -90,7 +91,7 @@ def _sections(edges: Points) -> tuple[Points, Points]:
     return (stations + 0.5j * (one + other)) * axis, 1j * (other - one) * axis
 
 
-def _count_lobes(widths: Numbers) -> NDArray[np.intp]:
+def _count_lobes(widths: Floats) -> NDArray[np.intp]:
     """One more than the waists: the stretches that are narrower than something on both sides of them."""
     rim = np.minimum(
         np.maximum.accumulate(widths, axis=1), np.maximum.accumulate(widths[:, ::-1], axis=1)[:, ::-1]
@@ -99,7 +100,7 @@ def _count_lobes(widths: Numbers) -> NDArray[np.intp]:
     return np.asarray(1 + (waist[:, 1:] & ~waist[:, :-1]).sum(axis=1))
 
 
-def _pale_share(chroma: NDArray[np.floating]) -> Numbers:
+def _pale_share(chroma: NDArray[np.floating]) -> Floats:
     """The longer run, from either end, that is on the whole paler than the body."""
     body = np.sort(chroma, axis=1)[:, 3 * _STATIONS // 4, None]
     paleness = np.where(chroma < _PALE * body, 1, -3)  # so a run does not reach over to a pale wound

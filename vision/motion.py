@@ -10,7 +10,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from vision.shapes import Numbers, Points
+from config.arrays import Floats
+from vision.shapes import Points
 
 _ANCHORS, _LIKELIEST = 3, 12  # items whose likeliest successors are tried as the motion
 _MOST_COMPARED = 40
@@ -34,7 +35,7 @@ class Glimpse:
     """The whole items in one frame."""
 
     places: Points
-    looks: Numbers
+    looks: Floats
     """Size and colour, a row an item, in units of how much they vary between frames."""
 
 
@@ -56,7 +57,7 @@ def belt_travel(glimpses: Sequence[Glimpse], size: complex, width: float, step: 
     return np.append(0, np.cumsum(steps))
 
 
-def _fits(before: Glimpse, after: Glimpse, size: complex, width: float) -> tuple[Points, Numbers]:
+def _fits(before: Glimpse, after: Glimpse, size: complex, width: float) -> tuple[Points, Floats]:
     """Motions that could lead from one frame to the next, with their costs, cheapest first."""
     central = np.argsort(abs(before.places - size / 2))[:_MOST_COMPARED]
     places = before.places[central]
@@ -85,14 +86,14 @@ def _in_view(places: Points, size: complex, width: float) -> NDArray[np.bool_]:
     return np.asarray((abs(offset.real) < size.real / 2 - width) & (abs(offset.imag) < size.imag / 2 - width))
 
 
-def _is_clear(shifts: Points, costs: Numbers, width: float) -> bool:
+def _is_clear(shifts: Points, costs: Floats, width: float) -> bool:
     if not len(shifts):
         return False
     rival = costs[abs(shifts - shifts[0]) > _SAME_PLACE * width].min(initial=_NO_MATCH)
     return bool(rival > 1.4 * costs[0] + 0.4)
 
 
-def _expected_steps(fits: Sequence[tuple[Points, Numbers]], width: float) -> Points:
+def _expected_steps(fits: Sequence[tuple[Points, Floats]], width: float) -> Points:
     """A belt's speed changes slowly, so the clear frames speak for those near them."""
     clear = [frame for frame, fit in enumerate(fits) if _is_clear(*fit, width)]
     if len(clear) < _LEAST_CLEAR * sum(len(shifts) > 0 for shifts, _ in fits):

@@ -12,13 +12,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from config.arrays import Floats32
 from vision.background import STANDS_OUT, Background, learn_background
 from vision.found import Trouble
 from vision.frames import Pixels
 from vision.health import light_trouble, steadied
 from vision.pixels import reduce
-
-Floats = NDArray[np.float32]
 
 _MEMORY = 0.98  # a frame
 _LEAST_FRAMES = 2.5  # of an empty carrier: each frame shows a glint at another place within a pixel
@@ -58,7 +57,7 @@ class Rollers:
         if self._sums.shape[1:] != (rows, phases):
             self._sums = _fold(grey, bare, phase, phases)
         count, total, squares = self._sums
-        mean: Floats = total / count.clip(1e-3)
+        mean: Floats32 = total / count.clip(1e-3)
         known = count >= _LEAST_FRAMES * self._pockets_in_view
         shift, light = _align(_fold(grey[::4], bare[::4], phase, phases), mean[::4], count[::4])
         if trouble := light_trouble(light):
@@ -91,7 +90,7 @@ def _learn_hue(rgb: Pixels) -> Background:
     return replace(seen, darkest=0, brightest=255)
 
 
-def _fold(grey: Pixels, bare: Pixels, phase: NDArray[np.intp], phases: int) -> Floats:
+def _fold(grey: Pixels, bare: Pixels, phase: NDArray[np.intp], phases: int) -> Floats32:
     """Adds up the pockets in view: the count, sum and sum of squares of the bare pixels at each phase."""
     # A matrix product would be shorter, but it sets the linear algebra library's threads spinning.
     order = phase.argsort(kind="stable")
@@ -104,14 +103,14 @@ def _fold(grey: Pixels, bare: Pixels, phase: NDArray[np.intp], phases: int) -> F
     return np.stack([count.sum(axis=0).T, luma.sum(axis=0).T, np.einsum("kpr,kpr->rp", luma, luma)])
 
 
-def _align(seen: Floats, mean: Floats, count: Floats) -> tuple[int, float]:
+def _align(seen: Floats32, mean: Floats32, count: Floats32) -> tuple[int, float]:
     """The shift of phase at which a frame is most like the carrier, and the light that it is in."""
     phases = mean.shape[1]
     weight = np.minimum(count, 1)
     shifted = (np.arange(phases)[:, None] + np.arange(phases)) % phases
 
-    def at_each_shift(frame: Floats, carrier: Floats) -> Floats:
-        return cast(Floats, (frame.T @ carrier)[np.arange(phases), shifted].sum(axis=1))
+    def at_each_shift(frame: Floats32, carrier: Floats32) -> Floats32:
+        return cast(Floats32, (frame.T @ carrier)[np.arange(phases), shifted].sum(axis=1))
 
     product = at_each_shift(seen[1], weight * mean)
     frame_power, carrier_power = at_each_shift(seen[2], weight), at_each_shift(seen[0], weight * mean**2)

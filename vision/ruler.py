@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from math import radians
 from typing import Literal
 
-from vision.shapes import Numbers, Points
+from config.arrays import Floats
+from vision.shapes import Points
 
 Flow = Literal["right", "left", "down", "up"]
 
@@ -42,7 +43,7 @@ class Ruler:
         along, across = (self.width_px, self.height_px)[:: 1 if self.flow in ("right", "left") else -1]
         return complex(along, across) * self.mm_per_px / 2 + 1j * self.across_mm
 
-    def shrinkage(self, seen_width_mm: Numbers, height_ratio: float) -> Numbers:
+    def shrinkage(self, seen_width_mm: Floats, height_ratio: float) -> Floats:
         """True size over seen size, for items whose outlines stand half their height above the belt."""
         if self.lens_height_mm is None:
             return 1 + 0 * seen_width_mm

@@ -8,28 +8,28 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from config.arrays import Floats
 from vision.frames import Pixels
 
 Contour = NDArray[np.int32]
 """The pixels round a blob, as OpenCV gives them: n by 1 by (x, y)."""
 Points = NDArray[np.complex128]
 """Places in a picture as x + iy, so that a turn is a product."""
-Numbers = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
 class Shapes:
     """Each outline's area and the ellipse with the same second moments."""
 
-    area: Numbers
+    area: Floats
     centre: Points
     axis: Points
     """A unit step along the long axis."""
-    length: Numbers
-    width: Numbers
+    length: Floats
+    width: Floats
 
     @property
-    def fullness(self) -> Numbers:
+    def fullness(self) -> Floats:
         """1 for an ellipse, 0.95 for a rectangle, and 0.89 for two discs that touch."""
         return self.area / np.maximum(np.pi / 4 * self.length * self.width, 1e-9)
 
@@ -78,7 +78,7 @@ def describe_rows(outlines: Points) -> Shapes:
     return describe(outlines.ravel(), np.arange(len(outlines)) * outlines.shape[1])
 
 
-def walk(contours: Sequence[Contour]) -> tuple[Points, Numbers, Numbers, Numbers]:
+def walk(contours: Sequence[Contour]) -> tuple[Points, Floats, Floats, Floats]:
     """Once round each contour and back to its start: the points, the distance so far at each, and the
     distances at which each contour starts and ends."""
     points, starts = join([part for contour in contours for part in (contour, contour[:1])])

@@ -11,11 +11,12 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from config.arrays import Floats
 from config.errors import InputError
 from vision.edges import sample
 from vision.frames import Pixels
 from vision.ruler import Flow, Ruler
-from vision.shapes import Numbers, Points
+from vision.shapes import Points
 
 SQUARE_MM = 20.0
 _SQUARES = 13, 9  # fits both A4 and Letter
@@ -58,7 +59,7 @@ class Sighted:
     pixels: Points
     squares: Points
     """Where each lies on the page."""
-    paper: Numbers
+    paper: Floats
     """The colour of the page's white."""
 
 

@@ -6,8 +6,9 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
+from config.arrays import Floats
 from vision.frames import Pixels
-from vision.shapes import Contour, Numbers, blobs_in, describe, join, walk
+from vision.shapes import Contour, blobs_in, describe, join, walk
 from vision.splitting import by_waist, split
 
 _LOOKS_SINGLE = 0.98  # a blob that fills this much of its own ellipse is not looked at again
@@ -50,7 +51,7 @@ def _sift(blobs: list[Contour], narrowest: float) -> tuple[list[Contour], list[C
     return list(compress(blobs, ~joined)), list(compress(blobs, joined))
 
 
-def _openings_deg(blobs: list[Contour], narrowest: float) -> Numbers:
+def _openings_deg(blobs: list[Contour], narrowest: float) -> Floats:
     """The angle of belt round each point of each contour: 180 on a straight side, and less in a notch."""
     points, walked, first, last = walk(blobs)
     counts = [len(blob) + 1 for blob in blobs]

@@ -9,10 +9,8 @@ from itertools import count, islice
 import numpy as np
 from numpy.typing import NDArray
 
+from config.arrays import Span, Table
 from config.recipe import ItemSize
-
-Table = NDArray[np.void]
-Span = tuple[float, float]
 
 TRACK = np.dtype(
     [

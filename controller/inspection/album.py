@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from config.arrays import Table
 from config.recipe import MEASURES, Recipe
-from controller.records import Doubt, Table
+from controller.records import Doubt
 from models.classifier import Classifier
 from models.fusion import fuse
 from vision.crops import CROP_SHAPE, cut_crops

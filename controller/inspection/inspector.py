@@ -10,13 +10,14 @@ from operator import attrgetter
 import numpy as np
 from numpy.typing import NDArray
 
+from config.arrays import Span, Table
 from config.line import Line
 from controller.inspection.album import Album
 from controller.inspection.room import measure_room
 from controller.jobs import Job
 from controller.reach import lane_centres_mm, lanes_of, longest_reach_mm
-from controller.records import Doubt, Table
-from controller.reports import SIGHTING, Sighted, Span, Stint, Trouble
+from controller.records import Doubt
+from controller.reports import SIGHTING, Sighted, Stint, Trouble
 from models.classifier import Classifier
 from vision.finder import Finder
 from vision.found import Found

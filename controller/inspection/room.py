@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from config.arrays import Table
 from config.line import Lanes
 from controller.reach import lane_centres_mm
-from controller.records import Table
 from vision.tracking import Tracker, joined
 
 

@@ -3,13 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from config.arrays import Floats, Table
 from config.line import Line
 from config.outlets import Nozzles, Outlet
 from controller.reach import reach_mm
-from controller.records import Doubt, Table
+from controller.records import Doubt
 from plc.messages import COMMAND, DIVERT, PASS
-
-Floats = NDArray[np.float64]
 
 
 def seat_in_pockets(items: Table, pitch_mm: float, pocket_mm: float) -> Floats:

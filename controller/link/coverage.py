@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterable
 
-from controller.reports import Span
+from config.arrays import Span
 
 
 class Coverage:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from controller.records import Priority
+from plc import registers
 
 
 @dataclass(frozen=True)
@@ -182,3 +183,7 @@ FAULTS = {
         "Look at the latest rejects, and check the recipe.",
     ),
 }
+
+
+def alarm_code(fault: registers.Fault) -> str:
+    return f"plc-{fault.name}".lower().replace("_", "-")

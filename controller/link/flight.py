@@ -3,10 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from config.arrays import Table
 from config.line import Line
 from controller.link.aiming import nozzles_under
 from controller.reach import timing_error_mm
-from controller.records import Doubt, Landed, Outcome, Table
+from controller.records import Doubt, Landed, Outcome
 from controller.reports import SIGHTING
 
 _KEPT = 1 << 14  # twice what the PLC session lets be unfinished

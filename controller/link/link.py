@@ -8,7 +8,7 @@ from config.clock import utc_ms
 from config.errors import InputError, suggest
 from controller import orders
 from controller.link.alarms import AlarmBook
-from controller.link.faults import FAULTS
+from controller.link.faults import FAULTS, alarm_code
 from controller.link.floor import Floor, new_session
 from controller.link.outbox import Outbox
 from controller.link.states import Action, Conditions, LineState
@@ -28,19 +28,21 @@ _FORECAST_DAYS = 7
 
 
 class Link:
-    def __init__(self, plan: Plan, in_force: InForce, now_ns: int) -> None:
+    def __init__(self, plan: Plan, in_force: InForce, waiting: InForce | None, now_ns: int) -> None:
         self.outbox = Outbox(new_session(plan, None))
         self.plc = Session(setup_for(plan.line))
         self.poller = Poller(plan.line.plc, self.plc, lambda report: self.take_plc(report, clock.now_ns()))
         self.floor = Floor(plan, self.plc, self.outbox, in_force)
+        self.waiting = waiting
+        """Comes into force once the belt has run empty."""
         self.state = LineState()
+        self.state.emptying = waiting is not None
         self.disk = DiskHealth(None, None)
         self.closing = False
         self.unkept: str | None = None
         """Why the job and the lot in force could not be saved for a restart."""
         self.alarms = AlarmBook(self.outbox.add)
         self._logged_state: str | None = None
-        self._next: InForce | None = None  # waits for the belt to run empty
         self._product: dict[str, str] = {}
         self._product_ns = now_ns
 
@@ -72,8 +74,8 @@ class Link:
         faults = self._faults(now_ns)
         conditions = self._conditions(faults, now_ns)
         self.state.update(conditions, now_ns)
-        if self._next and conditions.belt_empty:
-            self._bring_in(self._next, now_ns)
+        if self.waiting and floor.sorter and conditions.belt_empty:
+            self._bring_in(self.waiting, now_ns)
         self.plc.controls = self.state.controls
         if self.state.state != self._logged_state:
             self._logged_state = self.state.state
@@ -132,7 +134,7 @@ class Link:
         elif not self.plc.alive(now_ns):
             faults["link"] = self.poller.trouble or "It has stopped answering."
         elif status := self.plc.status:
-            faults |= {f"plc-{fault.name}".lower().replace("_", "-"): "" for fault in Fault(status.faults)}
+            faults |= {alarm_code(fault): "" for fault in Fault(status.faults)}
             if self.has(Flag.OUTLET_FULL):
                 faults["outlet-full"] = ""
             if self.has(Flag.DRIVE) and not self.has(Flag.DRIVE_RUNNING):
@@ -169,24 +171,24 @@ class Link:
         if action == "reset":
             self.plc.reset(now_ns)
         self.state.order(action, by, self._conditions(self._faults(now_ns), now_ns), now_ns)
-        if action == "start" and self._next and not self.state.emptying:
-            self._bring_in(self._next, now_ns)
+        if action == "start" and self.waiting and not self.state.emptying:
+            self._bring_in(self.waiting, now_ns)
 
     def _change(self, change: orders.Change, now_ns: int) -> None:
         present = self.floor.in_force
         if change.lot and present.lot and change.lot.uid == present.lot.uid and not change.job:
             self.outbox.add(change.lot)  # a correction, whatever else is waiting
             self.floor.in_force = InForce(present.job, change.lot)
-            if self._next and self._next.lot == present.lot:
-                self._next = InForce(self._next.job, change.lot)
+            if self.waiting and self.waiting.lot == present.lot:
+                self.waiting = InForce(self.waiting.job, change.lot)
             return
-        before = self._next or present
+        before = self.waiting or present
         in_force = InForce(change.job or before.job, change.lot or before.lot)
         if change.empty_first and self.state.state in ("Execute", "Suspended", "Held"):
             self._operate("hold", "to run the belt empty", now_ns)
-            self._next, self.state.emptying = in_force, True
-        elif self._next:
-            self._next = in_force
+            self.waiting, self.state.emptying = in_force, True
+        elif self.waiting:
+            self.waiting = in_force
         else:
             self._bring_in(in_force, now_ns)
 
@@ -194,7 +196,7 @@ class Link:
         if in_force.lot and in_force.lot != self.floor.in_force.lot:
             self.outbox.add(in_force.lot)
         self.floor.change(in_force, now_ns)
-        self._next = None
+        self.waiting = None
 
     def _ejecting_outlet(self, name: str) -> int:
         outlets = self.plc.setup.outlets

@@ -26,7 +26,7 @@ def run_link(plan: Plan, stop: threading.Event) -> None:
 
 
 async def _run(plan: Plan, stop: threading.Event) -> None:
-    link = Link(plan, resume.recall(plan), now_ns())
+    link = Link(plan, *resume.recall(plan), now_ns())
     inbox = _Inbox()
     writer = Dialler(plan.writer, inbox.deliver)
     listen(plan.link, inbox.deliver)
@@ -84,12 +84,12 @@ async def _serve(plan: Plan, link: Link, writer: Dialler, inbox: _Inbox) -> None
 
 async def _keep_choice(plan: Plan, link: Link) -> None:
     """Saves the job and the lot in force for a restart, until the disk has taken them."""
-    kept = link.floor.in_force
+    kept = link.floor.in_force, link.waiting
     while True:
-        if (in_force := link.floor.in_force) is not kept:
+        if (choice := (link.floor.in_force, link.waiting)) != kept:
             try:
-                await asyncio.to_thread(resume.keep, plan, in_force)
-                kept, link.unkept = in_force, None
+                await asyncio.to_thread(resume.keep, plan, *choice)
+                kept, link.unkept = choice, None
             except OSError as error:
                 link.unkept = f"{error.strerror}."
         await asyncio.sleep(_TICK_S)

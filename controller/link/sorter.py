@@ -6,12 +6,13 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from config.arrays import Table
 from config.line import Line
 from controller.link.aiming import Aimer, seat_in_pockets
 from controller.link.coverage import Coverage
 from controller.link.flight import Flight
 from controller.orders import Trial
-from controller.records import ITEM, Covered, Decided, Doubt, Event, Grading, Outcome, Table
+from controller.records import ITEM, Covered, Decided, Doubt, Event, Grading, Outcome
 from controller.reports import Report, Routed, Sighted, Stint
 from controller.rules import grade
 from plc.session import Session

@@ -5,8 +5,9 @@ from math import sqrt
 
 import numpy as np
 
+from config.arrays import Table
 from config.line import Line
-from controller.records import Doubt, Table
+from controller.records import Doubt
 
 _SECOND_NS = 1_000_000_000
 _WINDOW_S, _RATE_S = 60, 3

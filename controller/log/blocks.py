@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from config.arrays import Table
 from config.outlets import OutletKind
 from controller.log.encoding import Whole
 from controller.log.schema import BLOCK_ITEMS, MINUTE_MS
 from controller.log.transaction import Transaction
-from controller.records import Table
 
 _LAST = """SELECT id, first_number, size, session_uid, lot_uid, grading_id, minute_ms, pruned
     FROM blocks ORDER BY id DESC LIMIT 1"""

@@ -28,7 +28,7 @@ def fetch_columns(
 
 
 @lru_cache(maxsize=8)
-def _aggregated(query: sa.Select[Any], on_sqlite: bool) -> sa.Select[Any]:
+def _aggregated(query: sa.Select[Any], on_sqlite: bool) -> sa.Executable:
     columns = (_joined(column, on_sqlite) for column in query.selected_columns)
     return query.with_only_columns(*columns).order_by(None)
 

@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 import sqlalchemy as sa
 
+from config.arrays import Table
 from controller.log.database import open_log
 from controller.log.history import Gap
 from controller.log.queries import BLOCK_OF_ITEM, records
 from controller.log.schema import SCALES, blocks, decisions, fates, gaps, item_rows, sessions
-from controller.records import Doubt, Outcome, Session, Table
+from controller.records import Doubt, Outcome, Session
 
 ROW = np.dtype(
     [

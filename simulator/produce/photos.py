@@ -1,5 +1,6 @@
 """Cuts real produce out of photos, to ride on the simulated belt."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from math import ceil
 from pathlib import Path
@@ -20,15 +21,21 @@ _LENGTH_MM = 22, 28
 _THREADS = 2  # each may hold a large photo
 
 
-def from_photos(folder: Path, seed: int = 0) -> Produce:
+def from_photos(
+    folder: Path, seed: int = 0, on_progress: Callable[[float], None] = lambda share: None
+) -> Produce:
     """A specimen for every photo in a folder of class folders, each at a random size and angle."""
     by_class = labelled_photos(folder, prefer="test")
     names = [name for name, paths in by_class.items() for _ in paths]
     paths = [path for paths in by_class.values() for path in paths]
     rng = np.random.default_rng(seed)
     lengths_mm, angles_deg = rng.uniform(*_LENGTH_MM, len(paths)), rng.uniform(0, 360, len(paths))
+    cuts = []
     with ThreadPoolExecutor(_THREADS) as pool:
-        specimens, found = zip(*pool.map(_cut, paths, names, lengths_mm, angles_deg), strict=True)
+        for cut in pool.map(_cut, paths, names, lengths_mm, angles_deg):
+            cuts.append(cut)
+            on_progress(len(cuts) / len(paths))
+    specimens, found = zip(*cuts, strict=True)
     uncut = tuple(path for path, was_found in zip(paths, found, strict=True) if not was_found)
     return Produce({"class": tuple(by_class)}, specimens, _belt_for(specimens), uncut)
 

@@ -45,11 +45,12 @@ def simulate(
 
     faults = check_faults(fault or [])
     options = Options(line, crop, photos, model, cameras, rate, touching, strays, seed, data=data)
-    with TemporaryDirectory(prefix="sortline-") as scratch, progress_bar("Sorting") as show:
+    with TemporaryDirectory(prefix="sortline-") as scratch:
         scenario = build_scenario(options, Path(scratch))
         for path in scenario.produce.uncut:
             print(f"No item was found in {path}, so its middle is fed.", file=sys.stderr)
-        result = simulated.simulate(scenario, seconds, faults, on_progress=show)
+        with progress_bar("Sorting") as show:
+            result = simulated.simulate(scenario, seconds, faults, on_progress=show)
     print(json.dumps(result) if as_json else _as_text(result))
 
 

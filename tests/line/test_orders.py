@@ -5,6 +5,7 @@ import pytest
 
 from config.errors import InputError
 from config.recipe import parse_recipe
+from controller import resume
 from controller.channel import ask
 from controller.jobs import prepare_job
 from controller.log.dump import dump
@@ -62,3 +63,15 @@ def test_a_shift_of_orders(tmp_path):
     assert set(rows["outlet"][rows["position_mm"] > after_mm]) == {"waste"}
     in_view_then = (rows["position_mm"] > before_mm - 250) & (rows["position_mm"] < before_mm - 50)
     assert {"small", "large"} <= set(rows["outlet"][in_view_then])
+
+
+def test_a_change_that_waits_for_an_empty_belt_outlives_the_link(tmp_path):
+    with gentle_line(tmp_path) as rig:
+        plan = rig.plan
+        status_when(plan, lambda status: status.items_per_s > 40)
+        ask(plan.link, Change(Lot("next", "L-8", "", "", 0), empty_first=True))
+        status_when(plan, lambda _: resume.recall(plan)[1])
+        psutil.Process(rig.supervisor.pids()["link"]).kill()
+        status = status_when(plan, lambda status: any(alarm.code == "restarted" for alarm in status.alarms))
+        assert status.lot is None
+        status_when(plan, lambda status: status.lot and status.lot.label == "L-8")

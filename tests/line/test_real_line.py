@@ -140,10 +140,13 @@ def test_run_refuses_a_model_trained_on_drawings(tmp_path):
 
 def test_check_probes_the_machine_without_writing_to_it_and_fails_an_outlet_that_is_too_close(site):
     site.edit("distance_mm = 610", "distance_mm = 400")
+    site.machine.plant.inputs.estop_ok = False
     with site.powered(), site.command("check", "--json", "--rate", "100") as program:
         findings = json.loads(program.stdout.read())
         assert program.wait() == 1
-    assert [finding["text"][:8] for finding in findings if not finding["good"]] == ["waste is"]
+    stopped, too_close = (finding["text"] for finding in findings if not finding["good"])
+    assert "Emergency stop" in stopped
+    assert too_close.startswith("waste is")
     assert {"camera-1", "PLC", "database"} <= {finding["subject"] for finding in findings}
     assert not any(site.machine.plant.plc.command[1:])
 
