@@ -8,6 +8,8 @@ from timm.data.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from timm.layers.create_act import create_act_layer
 from torch import Tensor, nn
 
+_CHANNELS_A_BLOCK = 16
+
 
 class Stages(nn.ModuleList):
     """Runs its stages in turn, and returns the feature map of each."""
@@ -70,6 +72,9 @@ class Network(nn.Module):
         `with_head` are parts of the body that start untrained, and so learn at the head's rate.
         """
         super().__init__()
+        for module in body.modules():
+            if isinstance(module, nn.Conv2d):
+                _skip_pixels_first(module)
         self.new_parts = (head, *with_head)
         self.body, self.head, self.stretch = body, head, stretch
         self.register_buffer("mean", 255 * torch.tensor(mean).view(1, 3, 1, 1))
@@ -89,6 +94,14 @@ class Network(nn.Module):
 
     def parameter_count(self) -> int:
         return sum(parameter.numel() for parameter in self.parameters())
+
+
+def _skip_pixels_first(convolution: nn.Conv2d) -> None:
+    """The same sums another way: oneDNN corrupts memory in a strided 1x1 convolution of few channels."""
+    down, right = convolution.stride
+    if convolution.kernel_size == (1, 1) and convolution.in_channels < _CHANNELS_A_BLOCK and down * right > 1:
+        convolution.stride = 1, 1
+        convolution.register_forward_pre_hook(lambda _, inputs: inputs[0][..., ::down, ::right])
 
 
 def last_map_shape(body: nn.Module, crop_shape: tuple[int, int]) -> torch.Size:

@@ -65,7 +65,7 @@ def test_a_crack_shows_in_its_telling_looks_and_not_from_the_other_side():
     def flesh_px(look):
         red, green, blue, _ = look[look[..., 3] == 255].T.astype(int)
         tan = (green > 0.6 * red) & (green < 0.88 * red) & (blue > 0.45 * green) & (blue < 0.8 * green)
-        return np.count_nonzero(tan)
+        return np.count_nonzero(tan & (red < 240))  # a glint on an orange shoulder is tan too, but bright
 
     cracked = [specimen for specimen in pool("tomato").specimens if specimen.classes["class"] == "cracked"]
     for specimen in (each for each in cracked if each.measures["hue_deg"] < 60):

@@ -158,7 +158,7 @@ def test_preset_is_the_papers_schedule(name, schedule):
         ("tomato-inception", 75, {"width": "0.25", "epochs": "3", "batch": "16", "learning_rate": "0.005"}),
         ("peanut-alexnet", 64, {"learning_rate": "0.003"}),
         ("corn-nasnet", 32, {"learning_rate": "0.0005", "epochs": "3"}),
-        ("jujube-resnet", 32, {}),
+        ("jujube-resnet", 32, {"epochs": "6"}),
         ("flax-resnet", 32, {}),
         ("test_vit", 160, {"learning_rate": "0.002"}),
     ],

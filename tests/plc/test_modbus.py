@@ -12,7 +12,7 @@ from config.errors import InputError
 from plc.messages import Standing
 from plc.modbus import Poller
 from plc.probe import probe
-from plc.registers import STATUS_HEAD, Flag, Result
+from plc.registers import STATUS_HEAD, Result
 from tests.plc.live import (
     LivePlc,
     Watched,
@@ -153,7 +153,7 @@ async def test_probe_measures_a_plc_by_reading_alone():
         found = await probe(at(plc, server), 0.3)
         assert (found.version, found.scan_ms, found.in_use, plc.writes) == (1, 5, False, [])
         assert 0 < found.items_per_s <= 35 / 0.005
-        assert Flag.AIR_OK in found.flags
+        assert not found.faults
         async with polling(plc, at(plc, server)):
             await start(plc)
             assert (await probe(at(plc, server), 0.1)).in_use
