@@ -1,6 +1,8 @@
 """The whole controller on the reference line, with real photos, beside the fastest open peer.
 
 python -m benchmarks.line PHOTOS MODEL.onnx [--seconds 60] [--peer-folder DIR]
+
+PHOTOS are the tomatoes' test photos. Needs a C compiler, for the GenTL producer.
 """
 
 import argparse
@@ -9,9 +11,11 @@ import platform
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory, gettempdir
 
 import cv2
@@ -28,6 +32,8 @@ from simulator.plant import Exposure, Plant
 from sortline.rig import running
 from sortline.scenario import Options, build_scenario
 from sortline.simulated import simulate
+from tests.gentl.camera import build
+from tests.line.site import Site
 from vision.frames import Frame
 from vision.pixels import to_rgb
 
@@ -91,24 +97,43 @@ def cores_at_rest(scenario):
         return (sum(sum(process.cpu_times()[:2]) for process in processes) - before_s) / 10
 
 
-@contextmanager
-def demo(port, *arguments):
-    """Gives the process of `sortline demo`, once its API shows an item sorted, and the seconds until then."""
+def seconds_to_sort(launch, url):
+    """From `launch()` until the API shows an item sorted."""
     with httpx.Client() as http:
         started_ns = now_ns()
-        command = [sys.executable, "-m", "sortline", "demo", "--port", str(port), *map(str, arguments)]
-        with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-            try:
-                while process.poll() is None:
-                    with suppress(httpx.TransportError):
-                        if http.get(f"http://127.0.0.1:{port}/api/status").json().get("items_per_s"):
-                            break
-                    time.sleep(0.05)
-                else:
-                    raise SystemExit("the demo did not start")
-                yield process, (now_ns() - started_ns) / 1e9
-            finally:
-                process.terminate()
+        process = launch()
+        while process.poll() is None:
+            with suppress(httpx.TransportError):
+                if http.get(f"{url}/api/status").json().get("items_per_s"):
+                    return process, (now_ns() - started_ns) / 1e9
+            time.sleep(0.05)
+    raise SystemExit("the line did not start")
+
+
+@contextmanager
+def demo(service, *arguments):
+    """Gives the process of `sortline demo` once it is sorting, and the seconds until then."""
+    command = [sys.executable, "-m", "sortline", "demo", "--port", str(service.port), *map(str, arguments)]
+    launch = partial(psutil.Popen, command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process, seconds = seconds_to_sort(launch, service.url)
+    with process:
+        try:
+            yield process, seconds
+        finally:
+            process.terminate()
+
+
+def launch_of_run(options):
+    """`sortline run` through GenTL, at a powered machine whose operator is pressing Start."""
+    with TemporaryDirectory() as scratch, ExitStack() as stack:
+        site = Site(Path(scratch), build(Path(scratch)), False, photos=options.photos, model=options.model)
+        site.edit(r"outlets\.second", "outlets.ripe")
+        site.edit(r"outlets\.small", "outlets.unripe")
+        stack.enter_context(site.powered())
+        site.machine.submit(site.machine.start_line())
+        return seconds_to_sort(
+            lambda: stack.enter_context(site.command("run")), site.scenario.line.service.url
+        )[1]
 
 
 def row(figure, value):
@@ -162,13 +187,17 @@ def main():
 
     with scenario_of(options) as scenario:
         row("Stopped belt", f"{cores_at_rest(scenario):.1%} of a core")
-    port = scenario.line.service.port
-    with demo(port, "--photos", options.photos, "--model", options.model) as (process, _):
+    service = scenario.line.service
+    with demo(service, "--photos", options.photos, "--model", options.model) as (process, _):
         time.sleep(8)
         megabytes = sum(each.memory_full_info().pss for each in (process, *process.children())) / 1e6
     row("Memory (PSS) of every process, the simulator too", f"{megabytes:.0f} MB")
-    with demo(port) as (_, launch_s):
-        row("Launch of the demo, which first draws its produce, to a sorted item", f"{launch_s:.1f} s")
+    row(
+        "Launch of `sortline run` to a sorted item",
+        f"{median(launch_of_run(options) for _ in range(3)):.1f} s",
+    )
+    with demo(service) as (_, launch_s):
+        row("The same for the demo, which first draws its produce", f"{launch_s:.1f} s")
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ import pytest
 
 from tests.gentl.camera import gentl_producer  # noqa: F401
 from tests.line.rig import SIZES_ONLY
-from tests.line.test_real_line import Site, kill_all
+from tests.line.site import Site, kill_all
 from tests.service.rig import until
 
 WATCH = ["strace", "-f", "--seccomp-bpf", "-e", "trace=connect,sendto,sendmsg,sendmmsg", "-o"]
