@@ -1,6 +1,6 @@
 """Measures the default model on real photos: as they are, on the simulated belt, and as foreign objects.
 
-    python benchmarks/default_model.py PHOTOS MODELS [--seeds 3]
+    python -m benchmarks.default_model PHOTOS MODELS [--seeds 3]
 
 PHOTOS holds tomato/, dates/ and pistachio/, each with train/ and test/. Models are kept in MODELS, and those
 already there are not trained again.
@@ -10,9 +10,9 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from model_views import verdicts_on_belt
 from rich.progress import Progress
 
+from benchmarks.model_views import verdicts_on_belt
 from models.classifier import Classifier, load_classifier
 from models.evaluation.scoring import evaluate
 from models.inputs import Sighting, sight_all

@@ -1,11 +1,11 @@
 """Measures the bundled models on drawn produce that they were not trained on, four views an item.
 
-python benchmarks/drawn_models.py
+python -m benchmarks.drawn_models
 """
 
 import numpy as np
-from model_views import verdicts_on_belt
 
+from benchmarks.model_views import verdicts_on_belt
 from models.attributes import columns_of
 from models.classifier import load_classifier
 from simulator.produce import CROPS, Produce, drawn, with_strays

@@ -1,6 +1,6 @@
 """Trains the five published networks, ResNet-18 and the default on their stand-in sets, and prints a table.
 
-    python benchmarks/published_networks.py PHOTOS MODELS [--full]
+    python -m benchmarks.published_networks PHOTOS MODELS [--full]
 
 PHOTOS holds tomato/, pistachio/, dates/ and wilting/, each with train/ and test/. Models are kept in MODELS,
 and those already there are not trained again, so an interrupted run resumes. Without --full, the large

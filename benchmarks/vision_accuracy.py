@@ -1,6 +1,6 @@
 """Scores the finding of items on real photos, and sizes on drawn produce, with the default settings.
 
-    python benchmarks/vision_accuracy.py PHOTOS
+    python -m benchmarks.vision_accuracy PHOTOS
 
 PHOTOS holds the folders kernels, sorghum, tomato, dates, pistachio and ears.
 """
