@@ -11,8 +11,6 @@ from config.arrays import Table
 from config.outlets import OutletKind
 from config.recipe import MEASURES
 
-"""A structured array: one record an item."""
-
 State = Literal["Stopped", "Idle", "Execute", "Held", "Suspended", "Aborted"]
 Priority = Literal["high", "medium", "low"]
 

@@ -29,14 +29,19 @@ class Parallel(nn.ModuleList):
 
 
 class LinearHead(nn.Module):
-    """Averages the evidence for each class over the picture, so that the evidence is itself a heat map."""
+    """Averages the evidence for each class over the picture, so that the evidence is itself a heat map.
 
-    def __init__(self, channels: int, classes: int) -> None:
+    With `peaks`, each feature's strongest place counts as much as its mean, so that a small mark is not lost.
+    """
+
+    def __init__(self, channels: int, classes: int, peaks: bool = False) -> None:
         super().__init__()
+        self.peaks = peaks
         self.linear = nn.Linear(channels, classes)
 
     def forward(self, features: Tensor) -> Tensor:
-        logits: Tensor = self.linear(features.mean((2, 3)))
+        mean = features.mean((2, 3))
+        logits: Tensor = self.linear((mean + features.amax((2, 3))) / 2 if self.peaks else mean)
         return logits
 
     def evidence(self, features: Tensor) -> Tensor:

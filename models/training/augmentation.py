@@ -7,6 +7,7 @@ from math import cos, radians, sin
 import cv2
 import numpy as np
 
+from config.arrays import Floats32
 from vision.frames import Pixels
 
 
@@ -33,6 +34,16 @@ LINE = Variation(turn_deg=6, shift=0.02, zoom=0.04, light=0.27, tint=0.02, camer
 
 def vary(crops: Iterable[Pixels], variation: Variation, random: np.random.Generator) -> Pixels:
     return np.stack([_vary_one(crop, variation, random) for crop in crops])
+
+
+def blend(crops: Pixels, share: float, random: np.random.Generator) -> tuple[Pixels, Floats32]:
+    """Mixup: fades up to half of the crop before into a `share` of the crops. Also gives how much."""
+    amounts = ((random.random(len(crops)) < share) * random.random(len(crops)) ** 2 / 2).astype(np.float32)
+    blended = [
+        cv2.addWeighted(crop, 1 - amount, before, amount, 0)
+        for crop, before, amount in zip(crops, np.roll(crops, 1, axis=0), amounts.tolist(), strict=True)
+    ]
+    return np.stack(blended), amounts
 
 
 def _vary_one(crop: Pixels, most: Variation, random: np.random.Generator) -> cv2.typing.MatLike:

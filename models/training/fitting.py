@@ -19,13 +19,14 @@ from config.recipe import Attributes
 from models.attributes import columns_of
 from models.card import Epoch
 from models.networks.network import Network
-from models.training.augmentation import vary
+from models.training.augmentation import blend, vary
 from models.training.photo_set import PhotoSet
 from models.training.presets import Preset, Schedule
 from vision.frames import Pixels
 
 _FEWEST_STEPS_AN_EPOCH = 8  # a small set is gone through several times, or it would hardly be learnt
 _BATCHES_TO_SETTLE = 6
+_FAINT_BLEND = 0.15  # a crop with more of another in it says little about its own label
 
 _OPTIMISERS: dict[str, Callable[..., optim.Optimizer]] = {
     "adamw": partial(optim.AdamW, fused=True),
@@ -69,24 +70,30 @@ def fit(
     try:
         for _ in range(schedule.epochs):
             network.train()
-            losses, scores = [], np.full(len(training.labels), np.nan, np.float32)
+            losses: list[float] = []
+            scores = np.full(len(training.labels), np.nan, np.float32)
             for _ in range(steps):
                 chosen = next(batches)
-                crops = torch.from_numpy(vary(training.crops[chosen], preset.variation, random)).to(device)
-                labels = torch.from_numpy(training.labels[chosen]).to(device)
+                crops, blends = blend(
+                    vary(training.crops[chosen], preset.variation, random), schedule.mixup, random
+                )
                 with torch.autocast(device.type, torch.bfloat16, enabled=schedule.precision == "bfloat16"):
-                    logits = network(crops)
-                log_scores = own_attribute(logits.float(), labels, training.attributes).log_softmax(1)
-                own = log_scores.gather(1, labels[:, None])[:, 0]
-                spread = log_scores.masked_fill(log_scores.isinf(), torch.nan).nanmean(1)
+                    logits = network(torch.from_numpy(crops).to(device)).float()
+                labels = torch.from_numpy(training.labels[chosen]).to(device)
+                own, loss = _loss(logits, labels, training.attributes, schedule.label_smoothing)
+                _, other_loss = _loss(logits, labels.roll(1), training.attributes, schedule.label_smoothing)
                 optimiser.zero_grad()
-                torch.autograd.backward(-torch.lerp(own, spread, schedule.label_smoothing).mean())
+                torch.autograd.backward(
+                    torch.lerp(loss, other_loss, torch.from_numpy(blends).to(device)).mean()
+                )
                 nn.utils.clip_grad_norm_(network.parameters(), 5, foreach=True)
                 optimiser.step()
                 if pace:
                     pace.step()
-                scores[chosen] = own.detach().exp().cpu().numpy()
-                losses.append(-own.mean().item())
+                unblended = blends < _FAINT_BLEND
+                own_scores = own.detach().cpu().numpy()[unblended]
+                scores[chosen[unblended]] = np.exp(own_scores)
+                losses.extend(-own_scores)
                 progress.advance(bar)
             if not pace:  # the weights are still moving, and the normalisation's running averages lag
                 sample = (training.crops[next(batches)] for _ in range(_BATCHES_TO_SETTLE))
@@ -122,6 +129,14 @@ def _optimiser(network: Network, schedule: Schedule, steps: int) -> tuple[optim.
     if not schedule.anneal:
         return optimiser, None
     return optimiser, OneCycleLR(optimiser, rates, steps, pct_start=0.15, cycle_momentum=False)
+
+
+def _loss(logits: Tensor, labels: Tensor, attributes: Attributes, smoothing: float) -> tuple[Tensor, Tensor]:
+    """For each crop, the logarithm of its label's score, and its loss."""
+    log_scores = own_attribute(logits, labels, attributes).log_softmax(1)
+    own = log_scores.gather(1, labels[:, None])[:, 0]
+    spread = log_scores.masked_fill(log_scores.isinf(), torch.nan).nanmean(1)
+    return own, -torch.lerp(own, spread, smoothing)
 
 
 def own_attribute(logits: Tensor, labels: Tensor, attributes: Attributes) -> Tensor:

@@ -111,5 +111,6 @@ def best_sharpness(logits: Tensor, labels: Tensor, photos: int) -> float:
 
 
 def _summary(maps: list[Tensor]) -> Tensor:
-    means = [part.mean((2, 3)) for part in maps[:-1] or maps]
+    # ONNX Runtime pools in its own blocked layout, where a mean would first have it reorder the whole map.
+    means = [nn.functional.adaptive_avg_pool2d(part, 1).flatten(1) for part in maps[:-1] or maps]
     return torch.cat([mean[:, :: -(-int(mean.shape[1]) // _CHANNELS_A_STAGE)] for mean in means], 1)

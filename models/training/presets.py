@@ -33,6 +33,8 @@ class Schedule(BaseModel):
     batch: int = Field(32, ge=2, le=1024)
     weight_decay: float = Field(0, ge=0, le=1)
     label_smoothing: float = Field(0, ge=0, lt=0.5)
+    mixup: float = Field(0, ge=0, le=1)
+    """The share of crops that are blended with another."""
     height_px: int = Field(224, ge=32, le=MAX_SIDE_PX)
     width_px: int = Field(224, ge=32, le=MAX_SIDE_PX)
     pretrained: bool = True
@@ -52,13 +54,14 @@ class Preset:
 
 
 _OURS = Schedule(
-    epochs=30,
+    epochs=50,
     optimiser="adamw",
-    learning_rate=0.001,
+    learning_rate=0.0015,
     head_speed=4,
     anneal=True,
     weight_decay=0.05,
     label_smoothing=0.05,
+    mixup=0.7,
     height_px=96,
     width_px=64,
 )
@@ -66,7 +69,7 @@ _WHOLE_IMAGE_PX = 128
 
 # Every preset keeps the line's changes of light and sensor, or its model would not hold up on a belt.
 PRESETS = {
-    "default": Preset(Compact(), _OURS),
+    "default": Preset(Compact(), _OURS, replace(LINE, light=0.35)),
     "tomato-inception": Preset(
         TomatoInception(),
         Schedule(epochs=50, optimiser="adam", learning_rate=0.001, height_px=299, width_px=299),
@@ -125,5 +128,5 @@ def _for_timm(name: str) -> Preset:
     except RuntimeError as error:
         raise InputError(f"timm has no such weights: {error}") from None
     _, height, width = settings.input_size if settings else (3, 224, 224)
-    changes = {"epochs": 15, "learning_rate": 0.0005, "height_px": height, "width_px": width}
+    changes = {"epochs": 15, "learning_rate": 0.0005, "mixup": 0, "height_px": height, "width_px": width}
     return Preset(TimmNetwork(name=name), _OURS.model_copy(update=changes))

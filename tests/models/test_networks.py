@@ -149,7 +149,20 @@ def test_switch_gives_the_papers_ablation(name, switches, kind, count):
     ],
 )
 def test_preset_is_the_papers_schedule(name, schedule):
-    assert choose(name, {}).schedule.model_dump().items() >= schedule.items()
+    assert choose(name, {}).schedule.model_dump().items() >= (schedule | {"mixup": 0}).items()
+
+
+def test_default_first_layer_sees_what_mobilenets_would_in_a_smaller_picture():
+    def first_layer(stride):
+        torch.manual_seed(0)
+        return choose("default", {"stride": stride}).design.build(2, (96, 64), Weights(False)).body[0][0]
+
+    down, right = torch.meshgrid(torch.arange(96.0), torch.arange(63.0), indexing="ij")
+    picture = torch.stack([down / 96, right / 63, (down + 2 * right) / 200])[None]
+    smaller = torch.nn.functional.interpolate(picture, (64, 42), mode="bilinear")
+    coarse, fine = first_layer("3")(picture), first_layer("2")(smaller)[..., 1:]
+    assert coarse.shape == fine.shape
+    assert torch.allclose(coarse[..., 1:-1, 1:-1], fine[..., 1:-1, 1:-1], atol=0.03)
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from models.evaluation.scoring import evaluate
 from models.inputs import sight
 from models.labelled import read_shelves
 from models.training import trainer
+from models.training.augmentation import blend
 from models.training.judge import best_sharpness
 from models.training.split import hold_out
 from simulator.produce.album import write_album
@@ -156,6 +157,16 @@ def test_copies_that_were_mirrored_resized_and_relit_stay_on_one_side(colours, t
         held = hold_out(crops, labels, np.random.default_rng(seed))
         assert (held[:40] == held[40:]).all()
         assert np.bincount(labels[held]).tolist() == [4, 4]
+
+
+def test_a_blended_crop_holds_as_much_of_its_neighbour_as_is_reported():
+    crops = np.zeros((400, 4, 4, 3), np.uint8)
+    crops[1::2] = 200
+    blended, amounts = blend(crops, 0.5, np.random.default_rng(0))
+    assert blended[::2, 0, 0, 0] == pytest.approx(200 * amounts[::2], abs=1)
+    assert (amounts > 0).mean() == pytest.approx(0.5, abs=0.1)
+    assert amounts.max() <= 0.5
+    assert np.array_equal(blend(crops, 0, np.random.default_rng(0))[0], crops)
 
 
 def test_overconfident_scores_are_calibrated():

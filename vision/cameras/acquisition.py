@@ -43,7 +43,7 @@ class Acquisition:
         self._thread.start()
 
     def take(self, timeout_s: float) -> Frame | None:
-        """The oldest frame in the ring. Floats only ever rise, across reopenings too."""
+        """The oldest frame in the ring. Numbers only ever rise, across reopenings too."""
         with self._changed:
             self._changed.wait_for(lambda: self._ring or self._crash, timeout_s)
             if self._crash:
