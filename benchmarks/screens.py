@@ -3,11 +3,12 @@
     python -m benchmarks.screens [--seconds 30] [--items 1000000]
 
 Each screen is an HTTP client that asks what the operator's page asks, as often. Browsers would be on
-other machines, so the clients run at the lowest priority.
+other machines, so the clients run at Linux's idle priority.
 """
 
 import argparse
 import multiprocessing
+import os
 import statistics
 import tempfile
 import threading
@@ -17,7 +18,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import httpx
-import psutil
 
 from config.clock import now_ns
 from controller.log.database import open_log
@@ -32,7 +32,7 @@ PAUSES_S = {"/api/status": 0.5, "/api/cameras/1/preview": 0.25, "/api/recent": 2
 
 
 def watch(settings, token, with_export, stop, results):
-    psutil.Process().nice(19 if psutil.POSIX else psutil.IDLE_PRIORITY_CLASS)
+    os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
     until(lambda: is_listening(settings))
     times_ms, exported = defaultdict(list), []
     done = threading.Event()
