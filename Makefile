@@ -4,13 +4,22 @@ EXTRAS ?= train,dev
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
 
-.PHONY: demo test lint
+.PHONY: demo test test-waiting test-computing lint
 
 demo: $(VENV)/.base
 	$(BIN)/sortline demo
 
+# Most tests wait on a line that runs in real time. Those that only compute use the idle time meanwhile.
+COMPUTING := tests/models tests/vision
+
 test: $(VENV)/.dev
-	$(BIN)/pytest
+	$(MAKE) --jobs=2 --keep-going --output-sync --no-print-directory test-waiting test-computing
+
+test-waiting:  # the + shows its progress as it goes
+	+$(BIN)/pytest $(addprefix --ignore=,$(COMPUTING))
+
+test-computing:
+	nice -n 19 $(BIN)/pytest $(COMPUTING)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

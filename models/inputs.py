@@ -1,8 +1,6 @@
 """Makes a model's input from a photo: its one item cut out, or else the whole picture."""
 
-import os
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,13 +8,13 @@ import cv2
 import numpy as np
 
 from config.errors import InputError
+from vision.ahead import map_ahead
 from vision.crops import cut_crops
 from vision.frames import Pixels
 from vision.photos import load_photo
 from vision.stills import main_item
 
 _CENTRE_SHARE = 224 / 256
-_MOST_THREADS = 4  # each may hold a large photo
 
 
 @dataclass(frozen=True)
@@ -58,5 +56,4 @@ def sight_all(
         except InputError as error:
             return InputError(str(error))  # the original's traceback would keep the photo in memory
 
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
-        yield from pool.map(attempt, paths)
+    return map_ahead(attempt, paths)

@@ -10,7 +10,7 @@ import numpy as np
 
 from config.errors import InputError
 from vision.ahead import map_ahead
-from vision.crops import cut_crops
+from vision.crops import CROP_SHAPE, cut_crops
 from vision.found import Found
 from vision.frames import Pixels
 from vision.measures import MEASURED, measure
@@ -28,7 +28,7 @@ _SIZE_NOISE, _COLOUR_NOISE = 0.025, 4  # between frames: a share of the width, a
 @dataclass(frozen=True)
 class Options:
     mm_per_px: float = 1
-    crop_shape: tuple[int, int] = (96, 64)
+    crop_shape: tuple[int, int] = CROP_SHAPE
     views: int = 4
     speed: float | None = None
     """Of a video's belt, in the scale's unit a second."""

@@ -1,7 +1,6 @@
 """Cuts real produce out of photos, to ride on the simulated belt."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from math import ceil
 from pathlib import Path
 
@@ -12,13 +11,13 @@ from numpy.typing import NDArray
 from config.errors import InputError
 from simulator.produce.belts import BELTS
 from simulator.produce.specimen import Produce, Specimen, specimen_of
+from vision.ahead import map_ahead
 from vision.frames import Pixels
 from vision.photos import labelled_photos, load_photo
 from vision.stills import main_item
 
 _MM_PER_PX = 0.25
 _LENGTH_MM = 22, 28
-_THREADS = 2  # each may hold a large photo
 
 
 def from_photos(
@@ -31,10 +30,9 @@ def from_photos(
     rng = np.random.default_rng(seed)
     lengths_mm, angles_deg = rng.uniform(*_LENGTH_MM, len(paths)), rng.uniform(0, 360, len(paths))
     cuts = []
-    with ThreadPoolExecutor(_THREADS) as pool:
-        for cut in pool.map(_cut, paths, names, lengths_mm, angles_deg):
-            cuts.append(cut)
-            on_progress(len(cuts) / len(paths))
+    for cut in map_ahead(lambda each: _cut(*each), zip(paths, names, lengths_mm, angles_deg, strict=True)):
+        cuts.append(cut)
+        on_progress(len(cuts) / len(paths))
     specimens, found = zip(*cuts, strict=True)
     uncut = tuple(path for path, was_found in zip(paths, found, strict=True) if not was_found)
     return Produce({"class": tuple(by_class)}, specimens, _belt_for(specimens), uncut)
