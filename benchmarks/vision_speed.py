@@ -3,19 +3,18 @@
 python -m benchmarks.vision_speed PHOTOS
 """
 
-import os
 import shutil
-import subprocess
 import sys
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter, process_time
+from time import process_time
 
 import cv2
 import numpy as np
 from PIL import Image
 
+from benchmarks.command import timed
 from config.camera import CameraSettings
 from config.recipe import ItemSize
 from simulator.produce import drawn, from_photos
@@ -103,14 +102,7 @@ def video(photos: Path, path: Path) -> tuple[Path, int]:
 
 
 def inspect(title: str, path: Path, runs: int = 1) -> None:
-    command = [sys.executable, "-m", "sortline", "inspect", path, "--model", "bundled:tomato", "--json"]
-    times = []
-    for _ in range(runs):
-        start, before = perf_counter(), sum(os.times()[2:4])
-        rows = subprocess.run(command, capture_output=True, check=True).stdout.splitlines()
-        times.append((perf_counter() - start, sum(os.times()[2:4]) - before))
-    wall_s, cpu_s = np.median(times, axis=0)
-    print(f"{title}: {wall_s:.2f} s, {cpu_s:.2f} s of CPU, {len(rows):,} items", flush=True)
+    timed(title, "inspect", path, "--model", "bundled:tomato", "--json", runs=runs)
 
 
 def through_the_command(photos: Path, scratch: Path) -> None:
