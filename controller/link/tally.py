@@ -13,6 +13,7 @@ _SECOND_NS = 1_000_000_000
 _WINDOW_S, _RATE_S = 60, 3
 _SAMPLE = 500  # items in one point of the control chart
 _BASELINE_SAMPLES = 10
+_RUN = 4  # a fast line takes 1,800 samples an hour, and two in a row stray by chance several times
 _LEAST_SHIFT, _LEAST_LANE_SHIFT, _UNKNOWN_SHARE = 0.05, 0.1, 0.08
 _ENOUGH = 100  # items, before a share means anything
 
@@ -31,7 +32,7 @@ class Tally:
     def restart_chart(self) -> None:
         """A new lot or recipe has a reject rate of its own."""
         self._baseline: list[float] = []
-        self._latest: deque[float] = deque(maxlen=2)
+        self._latest: deque[float] = deque(maxlen=_RUN)
         self._sampled = self._sample_rejects = 0
 
     def add(self, items: Table, now_ns: int) -> None:
@@ -81,8 +82,8 @@ class Tally:
         return sum((counts for _, counts in self._seconds), np.zeros(self._shape, np.int64))
 
     def _shift(self) -> str | None:
-        """Two samples running beyond three sigma, on one side, of the lot's first ten."""
-        if len(self._latest) < 2 or not self._recent:
+        """A run of samples beyond three sigma, on one side, of the lot's first ten."""
+        if len(self._latest) < _RUN or not self._recent:
             return None
         centre = float(np.mean(self._baseline))
         # Real fruit comes in runs, so its spread is often wider than the binomial's.

@@ -159,3 +159,15 @@ def test_the_product_alarms_tell_a_real_change_from_chance(tmp_path, reject_rate
         tally.add(items, second * S)
         assert changed or not tally.conditions()
     assert tally.conditions().keys() == alarms
+
+
+def test_an_hour_of_steady_fruit_that_comes_in_runs_raises_no_alarm(tmp_path):
+    tally = Tally(parse(Line, example_files(EXAMPLES["tomato"])["line.toml"], tmp_path))
+    rng = np.random.default_rng(0)
+    items = np.zeros(500, ITEM)
+    items["lane"] = np.arange(500) % 8 + 1
+    for number, rate in enumerate(np.r_[[0.16] * 10, rng.normal(0.16, 0.012, 900).repeat(2)]):
+        items["outlet"] = np.where(rng.random(500) < rate, 0, 2)
+        tally.add(items, 2 * number * S)
+        tally.expire(2 * number * S)
+        assert not tally.conditions()
