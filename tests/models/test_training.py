@@ -86,7 +86,7 @@ def test_rare_class_is_learnt_and_faulty_photos_are_named(colours, tmp_path):
     misfiled = save(photos / "red" / "misfiled.png", photo(np.random.default_rng(5), "green"))
     (photos / "red" / "broken.jpg").write_bytes(b"not a photo")
     save(photos / "red" / "empty.png", np.full((120, 120, 3), 235, np.uint8))
-    trained = quick_train([photos], tmp_path / "m.onnx")
+    trained = quick_train([photos], tmp_path / "m.onnx", switches={"epochs": "12"})
     assert score(tmp_path / "m.onnx", colours)["accuracy"] == 1
     assert trained.suspects[0].path == misfiled
     broken, empty = trained.warnings
