@@ -29,7 +29,7 @@ def main():
     options = parser.parse_args()
     every = list_photos(options.photos / crop for crop in ("tomato", "dates", "pistachio"))
     with TemporaryDirectory() as scratch:
-        few = shelved(list_photos([options.photos / "tomato/train"])[::9][:100], Path(scratch, "few"))
+        few = shelved(list_photos([options.photos / "tomato/train"])[::9][-100:], Path(scratch, "few"))
         many = shelved(islice(cycle(every), 10_000), Path(scratch, "many"))
         model, test = Path(scratch, "model.onnx"), options.photos / "tomato/test"
         timed("train on 100 photos", "train", few, "--out", model)
